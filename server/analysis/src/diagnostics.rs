@@ -1,0 +1,99 @@
+//! The findings of all runs as one list, with their fixes.
+
+use std::cmp::Reverse;
+use std::path::Path;
+use std::sync::Arc;
+
+use kubestage_frontends::Context;
+use kubestage_model::{Code, Finding, Fix, Role, Unevaluated};
+use kubestage_syntax::{FileId, Reader, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Workspace;
+use crate::workspace::CheckedRun;
+
+pub struct Diagnostic<'a> {
+    pub path: Arc<Path>,
+    pub finding: &'a Finding,
+    run: Option<&'a CheckedRun>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// The files that some run takes in.
+    pub files: usize,
+    pub objects: usize,
+    /// Objects whose kind nothing knows.
+    pub unresolved: usize,
+    /// Manifests whose kind could not be worked out.
+    pub unevaluated: usize,
+}
+
+impl Workspace {
+    /// The findings in the `selected` files as of the last update, in the order of path and place.
+    /// A place that several runs or instances share is reported once, at its worst.
+    pub fn diagnostics(&self, selected: impl Fn(FileId) -> bool) -> Vec<Diagnostic<'_>> {
+        let of_runs =
+            self.runs().flat_map(|run| run.report.iter().flat_map(|it| &it.findings).map(move |it| (it, Some(run))));
+        let mut diagnostics: Vec<Diagnostic> = of_runs
+            .chain(self.discovery.refusals().map(|finding| (finding, None)))
+            .filter(|(finding, _)| selected(finding.span.file))
+            .map(|(finding, run)| Diagnostic { path: self.files.path(finding.span.file), finding, run })
+            .collect();
+        diagnostics.sort_by(|a, b| {
+            let place = |it: &Diagnostic| {
+                (it.finding.span.start, it.finding.span.end, it.finding.code, Reverse(it.finding.severity))
+            };
+            a.path.as_os_str().cmp(b.path.as_os_str()).then_with(|| place(a).cmp(&place(b)))
+        });
+        diagnostics.dedup_by(|later, first| {
+            let (later, first) = (later.finding, first.finding);
+            let is_same_fault =
+                later.code.is_about_order() || later.code == Code::CrdNotInstalled || later.message == first.message;
+            (later.span, later.code) == (first.span, first.code) && (is_same_fault || later.severity < first.severity)
+        });
+        diagnostics
+    }
+
+    /// The ways to repair a finding, best first.
+    pub fn fixes(&self, diagnostic: &Diagnostic) -> Vec<Fix> {
+        let Some(CheckedRun { run, speller: Some(speller), .. }) = diagnostic.run else { return Vec::new() };
+        let reader = Reader::new(&self.files);
+        let cx = Context { reader: &reader, settings: &self.settings };
+        diagnostic.finding.repairs.iter().flat_map(|repair| speller.spell(repair, run, &cx)).collect()
+    }
+
+    /// What could not be worked out in the `selected` files, once for each place, in the order of path and place.
+    pub fn unevaluated(&self, selected: impl Fn(FileId) -> bool) -> Vec<&Unevaluated> {
+        let units = self.real_runs().flat_map(|checked| &checked.run.units);
+        let by_place: FxHashMap<Span, &Unevaluated> = units
+            .flat_map(|unit| &unit.contents.unevaluated)
+            .filter(|it| selected(it.span.file))
+            .map(|it| (it.span, it))
+            .collect();
+        let mut unevaluated: Vec<&Unevaluated> = by_place.into_values().collect();
+        unevaluated.sort_by_cached_key(|it| (self.files.path(it.span.file), it.span.start, it.span.end));
+        unevaluated
+    }
+
+    /// Counts each place once, however many runs or instances share it.
+    pub fn summary(&self, selected: impl Fn(FileId) -> bool) -> Summary {
+        let files: FxHashSet<&FileId> =
+            self.lowerings().flat_map(|it| it.reads.claimed()).filter(|it| selected(**it)).collect();
+        let objects = self.real_runs().flat_map(|checked| &checked.run.units).flat_map(|unit| &unit.contents.objects);
+        let objects =
+            objects.filter(|it| it.role != Role::Record && (selected(it.anchor.file) || selected(it.span.file)));
+        let objects: FxHashSet<Span> = objects.map(|object| object.span).collect();
+        let unresolved = self.real_runs().flat_map(|checked| &checked.report).flat_map(|report| &report.unresolved);
+        Summary {
+            files: files.len(),
+            objects: objects.len(),
+            unresolved: unresolved.filter(|span| objects.contains(span)).collect::<FxHashSet<_>>().len(),
+            unevaluated: self.unevaluated(selected).len(),
+        }
+    }
+
+    fn real_runs(&self) -> impl Iterator<Item = &CheckedRun> {
+        self.runs().filter(|checked| !checked.run.is_hypothetical)
+    }
+}

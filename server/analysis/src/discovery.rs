@@ -1,0 +1,122 @@
+//! Finds where runs start, from a small clue for each file.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use kubestage_frontends::{Clue, Entry, FRONT_ENDS};
+use kubestage_model::{Code, Finding, Severity};
+use kubestage_syntax::{FileId, Files, Reader, Reads, Span};
+use rayon::prelude::*;
+
+/// Whether a file of this name can start a run, so that the workspace has to be told of it.
+pub fn is_scanned(path: &Path) -> bool {
+    FRONT_ENDS.iter().any(|front_end| front_end.scans(path))
+}
+
+pub(crate) struct Discovery {
+    /// `None` until the file is scanned.
+    scans: BTreeMap<Arc<Path>, Option<Scan>>,
+    /// For each front end, whether its entries have to be worked out again.
+    is_stale: Vec<bool>,
+}
+
+struct Scan {
+    reads: Reads,
+    file: Option<FileId>,
+    /// Each with the position of its front end.
+    clues: Vec<(usize, Clue)>,
+    refusal: Option<Box<Finding>>,
+}
+
+/// An entry, with the files that led to it.
+pub(crate) struct Start {
+    pub entry: Entry,
+    pub files: Vec<FileId>,
+}
+
+impl Discovery {
+    pub fn new() -> Discovery {
+        Discovery { scans: BTreeMap::new(), is_stale: vec![true; FRONT_ENDS.len()] }
+    }
+
+    pub fn add(&mut self, path: Arc<Path>) {
+        self.scans.entry(path).or_default();
+    }
+
+    /// Forgets the files at or below `path`, except those that `keep` accepts.
+    pub fn remove(&mut self, path: &Path, keep: impl Fn(&Path) -> bool) {
+        let below = self.scans.range::<Path, _>((std::ops::Bound::Included(path), std::ops::Bound::Unbounded));
+        let gone: Vec<_> =
+            below.map(|(it, _)| it.clone()).take_while(|it| it.starts_with(path)).filter(|it| !keep(it)).collect();
+        for (front_end, _) in gone.iter().filter_map(|path| self.scans.remove(path)?).flat_map(|scan| scan.clues) {
+            self.is_stale[front_end] = true;
+        }
+    }
+
+    /// Scans what is new or changed. Returns the files whose refusal came or went.
+    pub fn update(&mut self, files: &Files) -> Vec<FileId> {
+        let is_current = |scan: &Option<Scan>| scan.as_ref().is_some_and(|scan| scan.reads.are_current(files));
+        let stale: Vec<_> = self.scans.iter_mut().filter(|(_, scan)| !is_current(scan)).collect();
+        let fresh: Vec<Scan> = stale.par_iter().map(|(path, _)| Scan::new(path, files)).collect();
+        let mut refused = Vec::new();
+        for ((_, slot), new) in stale.into_iter().zip(fresh) {
+            let old = slot.take();
+            let old_clues = old.as_ref().map(|old| old.clues.as_slice()).unwrap_or_default();
+            if old_clues != new.clues || old.as_ref().is_some_and(|old| old.file != new.file) {
+                old_clues.iter().chain(&new.clues).for_each(|(front_end, _)| self.is_stale[*front_end] = true);
+            }
+            refused.extend(old.iter().chain([&new]).filter_map(|scan| Some(scan.refusal.as_ref()?.span.file)));
+            *slot = Some(new);
+        }
+        refused
+    }
+
+    /// The starts of one front end, if they may have changed since they were last taken.
+    pub fn take_starts(&mut self, front_end: usize) -> Option<Vec<Start>> {
+        if !std::mem::take(&mut self.is_stale[front_end]) {
+            return None;
+        }
+        let clues = self.scans().flat_map(|(path, scan)| scan.clues.iter().map(move |(by, clue)| (*by, (path, clue))));
+        let clues: Vec<_> = clues.filter(|(by, _)| *by == front_end).map(|(_, clue)| clue).collect();
+        let file_of = |path: &Arc<Path>| self.scans.get(path)?.as_ref()?.file;
+        let start = |entry: Entry| Start { files: entry.files.iter().filter_map(file_of).collect(), entry };
+        Some(FRONT_ENDS[front_end].entries(&clues).into_iter().map(start).collect())
+    }
+
+    /// A finding for each file that is there and cannot be read.
+    pub fn refusals(&self) -> impl Iterator<Item = &Finding> {
+        self.scans().filter_map(|(_, scan)| scan.refusal.as_deref())
+    }
+
+    fn scans(&self) -> impl Iterator<Item = (&Arc<Path>, &Scan)> {
+        self.scans.iter().filter_map(|(path, scan)| Some((path, scan.as_ref()?)))
+    }
+}
+
+impl Scan {
+    fn new(path: &Arc<Path>, files: &Files) -> Scan {
+        let reader = Reader::new(files);
+        let (file, clues, refusal) = match reader.peek(path) {
+            Ok(file) => {
+                let scanners = FRONT_ENDS.iter().enumerate().filter(|(_, front_end)| front_end.scans(path));
+                (
+                    Some(file.id),
+                    scanners.filter_map(|(position, it)| Some((position, it.scan(path, &file)?))).collect(),
+                    None,
+                )
+            }
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => (None, Vec::new(), None),
+            Err(error) => {
+                // The file may be no manifest at all, so this fails no check.
+                let finding = Finding::error(
+                    Code::Syntax,
+                    Span::new(files.id(path), 0..0),
+                    format!("This file is not checked: {error}."),
+                );
+                (None, Vec::new(), Some(Box::new(finding.at_most(Severity::Warning))))
+            }
+        };
+        Scan { reads: reader.finish(), file, clues, refusal }
+    }
+}

@@ -1,0 +1,108 @@
+//! Applies every repair that is allowed, in memory, until none is left.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use kubestage_model::{Code, Fix, Grade, Severity};
+use kubestage_syntax::{FileId, SourceFile, TextEdit, edit};
+use rustc_hash::FxHashSet;
+
+use crate::Workspace;
+
+/// Repairs reveal further faults, but not in chains as long as this.
+const ROUNDS: usize = 1_000;
+
+#[derive(Default)]
+pub struct Repaired {
+    /// Each changed file as it was before. The workspace holds its new text as unsaved.
+    pub originals: BTreeMap<Arc<Path>, Arc<SourceFile>>,
+    pub titles: Vec<String>,
+}
+
+impl Workspace {
+    /// Repairs the errors and warnings in the `selected` files, with fixes up to the `allowed` grade.
+    pub fn fix_all(&mut self, selected: impl Fn(&Path) -> bool, allowed: Grade) -> Repaired {
+        let mut repaired = Repaired::default();
+        let mut batch_size = usize::MAX;
+        let mut rejected: Vec<Fix> = Vec::new();
+        self.update();
+        for _ in 0..ROUNDS {
+            let fixes = self.compatible_fixes(&selected, allowed, &rejected, batch_size);
+            if fixes.is_empty() {
+                break;
+            }
+            let breakage = self.breakage();
+            let replaced = self.apply(&fixes);
+            if self.breakage() <= breakage {
+                repaired.titles.extend(fixes.into_iter().map(|fix| fix.title));
+                for file in replaced {
+                    repaired.originals.entry(file.path.clone()).or_insert(file);
+                }
+                continue;
+            }
+            // Edges that are each harmless can close a cycle together.
+            self.restore(replaced);
+            batch_size = fixes.len().div_ceil(2);
+            if fixes.len() == 1 {
+                rejected.extend(fixes);
+            }
+        }
+        repaired
+    }
+
+    /// Puts earlier versions of files back.
+    pub fn restore(&mut self, files: impl IntoIterator<Item = Arc<SourceFile>>) {
+        for file in files {
+            if file.is_unsaved {
+                self.set_unsaved(&file.path, file.text.clone());
+            } else {
+                self.drop_unsaved(&file.path);
+            }
+        }
+        self.update();
+    }
+
+    fn compatible_fixes(
+        &self,
+        selected: impl Fn(&Path) -> bool,
+        allowed: Grade,
+        rejected: &[Fix],
+        most: usize,
+    ) -> Vec<Fix> {
+        let mut chosen: Vec<Fix> = Vec::new();
+        for diagnostic in self.diagnostics(|_| true) {
+            if chosen.len() == most
+                || diagnostic.finding.severity == Severity::Information
+                || !selected(&diagnostic.path)
+            {
+                continue;
+            }
+            let best = self.fixes(&diagnostic).into_iter().find(|fix| fix.grade <= allowed && !rejected.contains(fix));
+            let collides =
+                |edit: &TextEdit| chosen.iter().flat_map(|fix| &fix.edits).any(|other| other.collides_with(edit));
+            chosen.extend(best.filter(|fix| !fix.edits.iter().any(collides)));
+        }
+        chosen
+    }
+
+    /// Returns the files as they were.
+    fn apply(&mut self, fixes: &[Fix]) -> Vec<Arc<SourceFile>> {
+        let edits = || fixes.iter().flat_map(|fix| &fix.edits);
+        let ids: FxHashSet<FileId> = edits().map(|edit| edit.span.file).collect();
+        let files: Vec<Arc<SourceFile>> = ids.into_iter().filter_map(|id| self.files.get(id).ok()).collect();
+        for file in &files {
+            self.set_unsaved(&file.path, edit::apply(&file.text, edits().filter(|edit| edit.span.file == file.id)));
+        }
+        self.update();
+        files
+    }
+
+    /// The findings that a repair must never add.
+    fn breakage(&self) -> usize {
+        self.diagnostics(|_| true)
+            .iter()
+            .filter(|it| matches!(it.finding.code, Code::DependencyCycle | Code::Syntax))
+            .count()
+    }
+}

@@ -1,0 +1,178 @@
+//! Keeps every run and its report, and redoes only those that a change reaches.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kubestage_frontends::{Context, Entry, FRONT_ENDS, FrontEnd, Settings, Speller};
+use kubestage_kinds::Release;
+use kubestage_model::{Environment, Index, Report, Run, Topic, check};
+use kubestage_syntax::{FileId, FileSystem, Files, Reader, Reads};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::discovery::{Discovery, Start, is_scanned};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    /// The target release. The newest if none is given.
+    pub release: Option<Release>,
+}
+
+pub struct Workspace {
+    pub(crate) files: Files,
+    pub(crate) settings: Settings,
+    environment: Environment,
+    pub(crate) discovery: Discovery,
+    /// A list for each front end.
+    slots: Vec<Vec<Slot>>,
+    index: Index,
+    /// How many runs have been checked so far.
+    checks: usize,
+}
+
+struct Slot {
+    start: Start,
+    /// `None` until it is lowered, and while an earlier front end claims its files.
+    lowering: Option<Lowering>,
+}
+
+pub(crate) struct Lowering {
+    pub reads: Reads,
+    pub runs: Vec<CheckedRun>,
+}
+
+pub(crate) struct CheckedRun {
+    pub run: Arc<Run>,
+    pub speller: Option<Box<dyn Speller>>,
+    pub report: Option<Report>,
+}
+
+impl Workspace {
+    pub fn new(system: Arc<dyn FileSystem>, options: &Options) -> Workspace {
+        let release = options.release.unwrap_or_default();
+        Workspace {
+            files: Files::new(system),
+            settings: Settings { release },
+            environment: Environment { release },
+            discovery: Discovery::new(),
+            slots: FRONT_ENDS.iter().map(|_| Vec::new()).collect(),
+            index: Index::default(),
+            checks: 0,
+        }
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
+    /// Makes a file part of the workspace. Files that others refer to are read without this.
+    pub fn add(&mut self, path: &Path) {
+        if is_scanned(path) {
+            self.discovery.add(path.into());
+        }
+    }
+
+    /// Takes note that the file or folder at `path` was created, changed or deleted.
+    /// What is there now has to be [added](Workspace::add) again.
+    pub fn refresh(&mut self, path: &Path, still_there: impl Fn(&Path) -> bool) {
+        self.files.refresh(path);
+        self.discovery.remove(path, |path| self.files.is_unsaved(path) || still_there(path));
+    }
+
+    /// `path` has its symbolic links resolved.
+    pub fn set_unsaved(&mut self, path: &Path, text: String) -> FileId {
+        self.add(path);
+        self.files.set_unsaved(path, text)
+    }
+
+    pub fn drop_unsaved(&mut self, path: &Path) {
+        self.files.drop_unsaved(path);
+    }
+
+    /// Brings the findings up to date, and returns the files in which they may have changed.
+    pub fn update(&mut self) -> FxHashSet<FileId> {
+        let mut touched: FxHashSet<FileId> = self.discovery.update(&self.files).into_iter().collect();
+        let mut retired = Vec::new();
+        let mut claimed = FxHashSet::default();
+        for front_end in 0..FRONT_ENDS.len() {
+            self.lower(front_end, &claimed, &mut retired);
+            if front_end + 1 < FRONT_ENDS.len() {
+                let lowerings = self.slots[front_end].iter().filter_map(|slot| slot.lowering.as_ref());
+                claimed.extend(lowerings.flat_map(|lowering| lowering.reads.claimed()));
+            }
+        }
+        touched.extend(retired.iter().flat_map(|lowering| &lowering.runs).flat_map(CheckedRun::files_with_findings));
+        let index = Index::new(self.runs().map(|checked| &checked.run));
+        let changed = std::mem::replace(&mut self.index, index).differences(&self.index);
+        self.check(&changed, &mut touched);
+        drop(retired);
+        self.files.sweep();
+        touched
+    }
+
+    /// How many times a run has been checked since the workspace was made.
+    pub fn checks(&self) -> usize {
+        self.checks
+    }
+
+    pub(crate) fn lowerings(&self) -> impl Iterator<Item = &Lowering> {
+        self.slots.iter().flatten().filter_map(|slot| slot.lowering.as_ref())
+    }
+
+    pub(crate) fn runs(&self) -> impl Iterator<Item = &CheckedRun> {
+        self.lowerings().flat_map(|lowering| &lowering.runs)
+    }
+
+    /// Outdated lowerings go to `retired`, which keeps their memos alive for the new ones.
+    fn lower(&mut self, front_end: usize, claimed: &FxHashSet<FileId>, retired: &mut Vec<Lowering>) {
+        let slots = &mut self.slots[front_end];
+        if let Some(starts) = self.discovery.take_starts(front_end) {
+            let mut old: FxHashMap<Entry, Lowering> =
+                slots.drain(..).filter_map(|slot| Some((slot.start.entry, slot.lowering?))).collect();
+            slots.extend(starts.into_iter().map(|start| Slot { lowering: old.remove(&start.entry), start }));
+            retired.extend(old.into_values());
+        }
+        let mut stale = Vec::new();
+        for slot in slots {
+            let is_claimed = slot.start.files.iter().all(|file| claimed.contains(file));
+            retired.extend(slot.lowering.take_if(|lowering| is_claimed || !lowering.reads.are_current(&self.files)));
+            if !is_claimed && slot.lowering.is_none() {
+                stale.push(slot);
+            }
+        }
+        let (files, settings) = (&self.files, &self.settings);
+        stale.into_par_iter().for_each(|slot| {
+            slot.lowering = Some(Lowering::new(FRONT_ENDS[front_end], &slot.start.entry, files, settings))
+        });
+    }
+
+    fn check(&mut self, changed: &FxHashSet<Topic>, touched: &mut FxHashSet<FileId>) {
+        let is_current =
+            |report: &Report| changed.is_empty() || !report.consulted.iter().any(|topic| changed.contains(topic));
+        let runs =
+            self.slots.iter_mut().flatten().filter_map(|slot| slot.lowering.as_mut()).flat_map(|it| &mut it.runs);
+        let mut stale: Vec<&mut CheckedRun> =
+            runs.filter(|checked| !checked.report.as_ref().is_some_and(is_current)).collect();
+        touched.extend(stale.iter().flat_map(|checked| checked.files_with_findings()));
+        let (index, environment) = (&self.index, &self.environment);
+        stale.par_iter_mut().for_each(|checked| checked.report = Some(check(&checked.run, index, environment)));
+        touched.extend(stale.iter().flat_map(|checked| checked.files_with_findings()));
+        self.checks += stale.len();
+    }
+}
+
+impl Lowering {
+    fn new(front_end: &dyn FrontEnd, entry: &Entry, files: &Files, settings: &Settings) -> Lowering {
+        let reader = Reader::new(files);
+        let runs = front_end.lower(entry, &Context { reader: &reader, settings });
+        let runs =
+            runs.into_iter().map(|it| CheckedRun { run: it.run.into(), speller: it.speller, report: None }).collect();
+        Lowering { reads: reader.finish(), runs }
+    }
+}
+
+impl CheckedRun {
+    fn files_with_findings(&self) -> impl Iterator<Item = FileId> {
+        self.report.iter().flat_map(|report| &report.findings).map(|finding| finding.span.file)
+    }
+}

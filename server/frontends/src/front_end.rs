@@ -1,0 +1,100 @@
+//! What a tool has to provide to be checked.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use kubestage_kinds::Release;
+use kubestage_model::{Fix, Repair, Run};
+use kubestage_syntax::{Reader, SourceFile};
+use rustc_hash::FxHashSet;
+
+pub trait FrontEnd: Sync {
+    /// Whether a file of this name can give a [`Clue`]. Other files are read only when a run asks for them.
+    fn scans(&self, path: &Path) -> bool;
+
+    /// Runs on every file that [`FrontEnd::scans`], and again on each keystroke in it, so it must be cheap.
+    /// `path` is where the file was found, which for a symbolic link differs from `file.path`.
+    fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue>;
+
+    /// Decides where runs start. It is called again only when a clue changes.
+    /// By default there is an entry for each anchor that no clue of another anchor includes.
+    fn entries(&self, clues: &[(&Arc<Path>, &Clue)]) -> Vec<Entry> {
+        let included: FxHashSet<&Path> = clues
+            .iter()
+            .flat_map(|(_, clue)| clue.includes.iter().map(PathBuf::as_path).filter(|path| **path != *clue.anchor))
+            .collect();
+        let mut entries: BTreeMap<&std::ffi::OsStr, Entry> = BTreeMap::new();
+        for (file, Clue { anchor, .. }) in clues.iter().filter(|(_, clue)| !included.contains(&*clue.anchor)) {
+            let entry = entries
+                .entry(anchor.as_os_str())
+                .or_insert_with(|| Entry { anchor: anchor.clone(), files: Vec::new() });
+            entry.files.push(Arc::clone(file));
+        }
+        entries.into_values().collect()
+    }
+
+    /// Is called again when a file that it read through `cx` changes.
+    fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered>;
+}
+
+/// What one file says about where runs start. Most edits leave it as it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Clue {
+    /// The file or folder that the tool would be pointed at.
+    pub anchor: Arc<Path>,
+    /// Other anchors that this one takes in, such as the modules that it calls.
+    pub includes: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Entry {
+    pub anchor: Arc<Path>,
+    /// The files whose clues led here. Once earlier front ends have claimed them all, the entry is dropped.
+    pub files: Vec<Arc<Path>>,
+}
+
+pub struct Lowered {
+    pub run: Run,
+    pub speller: Option<Box<dyn Speller>>,
+}
+
+pub trait Speller: Send + Sync {
+    /// The ways to make a repair in the run's files, best first. There is none where it would not work.
+    fn spell(&self, repair: &Repair, run: &Run, cx: &Context) -> Vec<Fix>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub reader: &'a Reader<'a>,
+    pub settings: &'a Settings,
+}
+
+/// What lowering depends on, beside files.
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
+pub struct Settings {
+    pub release: Release,
+}
+
+impl Context<'_> {
+    /// See [`Reader::memo`].
+    pub fn memo<T: Send + Sync + 'static>(
+        &self,
+        key: impl std::hash::Hash,
+        compute: impl FnOnce(&Context) -> T,
+    ) -> Arc<T> {
+        self.reader.memo((key, self.settings), |reader| compute(&Context { reader, settings: self.settings }))
+    }
+}
+
+impl Clue {
+    pub fn at(anchor: impl Into<Arc<Path>>) -> Clue {
+        Clue { anchor: anchor.into(), includes: Vec::new() }
+    }
+}
+
+impl From<Run> for Lowered {
+    fn from(run: Run) -> Lowered {
+        Lowered { run, speller: None }
+    }
+}

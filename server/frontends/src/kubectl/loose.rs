@@ -1,0 +1,63 @@
+//! Manifest files that nothing else in the workspace applies. Each is judged as one `kubectl apply -f`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kubestage_kinds::Gvk;
+use kubestage_model::{Run, Unit, syntax_finding};
+use kubestage_syntax::{SourceFile, Value};
+use memchr::memmem;
+
+use super::{KUBECTL, apply};
+use crate::{Clue, Context, Entry, FrontEnd, Lowered};
+
+/// Groups of files that look like manifests, and configure a tool.
+const TOOL_GROUPS: &[&str] = &[
+    "apiserver.k8s.io",
+    "audit.k8s.io",
+    "backstage.io",
+    "eksctl.io",
+    "k3d.io",
+    "kind.x-k8s.io",
+    "kubeadm.k8s.io",
+    "scaffolder.backstage.io",
+    "skaffold",
+];
+
+pub struct LooseFiles;
+
+impl FrontEnd for LooseFiles {
+    fn scans(&self, path: &Path) -> bool {
+        path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json")
+    }
+
+    fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
+        memmem::find(file.text.as_bytes(), b"apiVersion").map(|_| Clue::at(path.clone()))
+    }
+
+    fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
+        let Ok(file) = cx.reader.read(&entry.anchor) else { return Vec::new() };
+        let documents = file.yaml();
+        let error = documents.iter().find_map(|document| document.error.as_ref());
+        let is_template =
+            ["{{", "{%", "%{", "${", "<%"].iter().any(|marker| error.is_some() && file.text.contains(marker));
+        let manifests: Vec<&Value> =
+            documents.iter().map(|document| &document.value).filter(|it| is_manifest(it)).collect();
+        let starts_like_one = || file.text.lines().any(|line| line.starts_with("apiVersion:"));
+        if is_template || (manifests.is_empty() && (error.is_none() || !starts_like_one())) {
+            return Vec::new();
+        }
+        let mut run = Run::new(entry.anchor.clone());
+        run.findings.extend(error.map(syntax_finding));
+        run.add(Unit { contents: apply(manifests), ..Unit::new(file.name(), file.span().at_start(), &KUBECTL) });
+        vec![run.into()]
+    }
+}
+
+fn is_manifest(document: &Value) -> bool {
+    Gvk::of(document).is_some_and(|Gvk { name, version }| {
+        let configures_tool = TOOL_GROUPS.contains(&name.group.as_str()) || name.group.ends_with(".config.k8s.io");
+        let has_identity = document.get("metadata").is_some() || document.get("items").is_some();
+        !configures_tool && has_identity && !name.is("", "Config") && (!name.group.is_empty() || version == "v1")
+    })
+}

@@ -1,0 +1,100 @@
+//! What well-known charts, URLs and registry modules install. `catalog/README.md` describes the data.
+
+mod condition;
+mod data;
+mod installation;
+#[cfg(test)]
+mod tests;
+mod url;
+
+use std::sync::{Arc, LazyLock};
+
+use rustc_hash::FxHashMap;
+use serde::de::Deserialize;
+
+use crate::{Definition, GroupKind, group_matches};
+pub use condition::{Condition, Truth, truthiness};
+pub use data::{Absent, Indirect, Installer, Module, ModuleRelease, Operator, Platform, RawChart, Via};
+pub use installation::{Consumed, Installation, InstalledCrd, Selection};
+pub use url::{KnownUrl, find_url};
+
+static OPERATORS: LazyLock<Vec<Operator>> =
+    LazyLock::new(|| load(include_str!(concat!(env!("OUT_DIR"), "/operators.json"))));
+static RAW_CHARTS: LazyLock<Vec<RawChart>> = LazyLock::new(|| load(include_str!("../../catalog/raw_charts.json")));
+static MODULES: LazyLock<Vec<Module>> = LazyLock::new(|| load(include_str!("../../catalog/modules.json")));
+static PLATFORMS: LazyLock<Vec<Platform>> = LazyLock::new(|| load(include_str!("../../catalog/platforms.json")));
+
+static KINDS: LazyLock<FxHashMap<GroupKind, KnownKind>> = LazyLock::new(|| {
+    let kinds = OPERATORS.iter().flat_map(|operator| operator.kinds.iter().map(move |kind| (operator, kind)));
+    kinds
+        .map(|(operator, kind)| {
+            let name = GroupKind::new(&kind.group, &kind.kind);
+            let served = kind.versions.iter().chain(&kind.other_versions).cloned().collect();
+            let definition = Definition {
+                name: name.clone(),
+                plural: kind.plural.clone(),
+                scope: Some(kind.scope),
+                served,
+                lists_every_version: false,
+                crd: None,
+            };
+            (name, KnownKind { operator, definition: definition.into() })
+        })
+        .collect()
+});
+
+/// Values under which many charts take arbitrary manifests.
+pub const EXTRA_MANIFEST_KEYS: [&str; 3] = ["extraDeploy", "extraManifests", "extraObjects"];
+
+pub struct KnownKind {
+    pub operator: &'static Operator,
+    /// With every version that some release serves.
+    pub definition: Arc<Definition>,
+}
+
+fn load<T: Deserialize<'static>>(json: &'static str) -> T {
+    serde_json::from_str(json).expect("a test loads the embedded catalog")
+}
+
+pub fn find_kind(name: &GroupKind) -> Option<&'static KnownKind> {
+    KINDS.get(name)
+}
+
+pub fn kinds() -> impl Iterator<Item = &'static KnownKind> {
+    KINDS.values()
+}
+
+pub fn find_operator(name: &str) -> Option<&'static Operator> {
+    OPERATORS.iter().find(|operator| operator.name == name)
+}
+
+/// Every chart of that name. Publishers reuse names, so only [`Installer::is_in`] identifies one.
+pub fn charts_named(name: &str) -> impl Iterator<Item = &'static Installer> {
+    OPERATORS.iter().flat_map(|operator| &operator.charts).filter(move |chart| chart.chart == name)
+}
+
+pub fn raw_charts_named(name: &str) -> impl Iterator<Item = &'static RawChart> {
+    RAW_CHARTS.iter().filter(move |chart| chart.chart == name)
+}
+
+/// `source` is `NAMESPACE/NAME/PROVIDER`.
+pub fn find_module(source: &str) -> Option<&'static Module> {
+    MODULES.iter().find(|module| module.source.eq_ignore_ascii_case(source))
+}
+
+pub fn platforms() -> &'static [Platform] {
+    &PLATFORMS
+}
+
+/// What else appears once an object of this kind exists.
+pub fn triggered_by(kind: &GroupKind) -> impl Iterator<Item = &'static Indirect> {
+    let indirect = find_kind(kind).map(|known| known.operator.indirect.as_slice()).unwrap_or_default();
+    indirect.iter().filter(move |indirect| indirect.trigger == *kind)
+}
+
+impl Platform {
+    /// Whether every cluster of this platform has the group.
+    pub fn brings(&self, group: &str) -> bool {
+        self.default.iter().any(|pattern| group_matches(pattern, group))
+    }
+}

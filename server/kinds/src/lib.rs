@@ -1,0 +1,12 @@
+//! What is known about Kubernetes kinds, apart from any workspace. Knows no tool and does no I/O.
+
+pub mod builtin;
+pub mod catalog;
+mod definition;
+mod gvk;
+mod spelling;
+
+pub use builtin::Release;
+pub use definition::{Definition, Scope};
+pub use gvk::{GroupKind, Gvk, group_matches, preferred_version};
+pub use spelling::likely_typo_of;

@@ -1,0 +1,38 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use kubestage_analysis::Options;
+use kubestage_model::Severity;
+
+use super::Paths;
+use super::selection::Selection;
+use crate::report::{Format, Report};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    paths: Paths,
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// The least severity that makes the exit status 1
+    #[arg(long, value_enum, default_value = "error", value_name = "SEVERITY")]
+    fail_on: FailOn,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FailOn {
+    Error,
+    Warning,
+}
+
+pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
+    let selection = Selection::new(&arguments.paths.paths)?;
+    let workspace = selection.load(options);
+    let report = Report::new(&workspace, &selection.current_folder, |path| selection.contains(path));
+    report.print(arguments.format)?;
+    Ok(report.exit_code(match arguments.fail_on {
+        FailOn::Error => Severity::Error,
+        FailOn::Warning => Severity::Warning,
+    }))
+}

@@ -1,0 +1,68 @@
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use kubestage_analysis::Options;
+use kubestage_model::{Grade, Severity};
+use similar::TextDiff;
+
+use super::Paths;
+use super::selection::Selection;
+use crate::disk::write::{self, Change};
+use crate::report::{Format, Report, counted, relative_path};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    paths: Paths,
+    /// Print the changes as a unified diff, and write nothing
+    #[arg(long)]
+    diff: bool,
+    /// Also make repairs that restructure files or change what is deployed
+    #[arg(long = "unsafe")]
+    allow_unsafe: bool,
+    /// Also take objects from an owner that would delete them
+    #[arg(long, requires = "allow_unsafe")]
+    allow_move: bool,
+}
+
+pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
+    let allowed = match (arguments.allow_unsafe, arguments.allow_move) {
+        (_, true) => Grade::Move,
+        (true, false) => Grade::Unsafe,
+        (false, false) => Grade::Safe,
+    };
+    let selection = Selection::new(&arguments.paths.paths)?;
+    let mut workspace = selection.load(options);
+    let repaired = workspace.fix_all(|path| selection.contains(path), allowed);
+    let versions: Vec<_> = repaired
+        .originals
+        .values()
+        .filter_map(|before| Some((before, workspace.files().get(before.id).ok()?)))
+        .collect();
+    let changes: Vec<Change> = versions
+        .iter()
+        .map(|(before, after)| Change { path: &before.path, before: &before.text, after: &after.text })
+        .collect();
+    let tally = format!("{} in {}", counted(repaired.titles.len(), "repair"), counted(changes.len(), "file"));
+    let report = Report::new(&workspace, &selection.current_folder, |path| selection.contains(path));
+
+    let mut stdout = std::io::stdout();
+    if arguments.diff {
+        for Change { path, before, after } in &changes {
+            let name = relative_path(path, &selection.current_folder);
+            let diff = TextDiff::from_lines(*before, *after);
+            write!(stdout, "{}", diff.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")))?;
+        }
+        eprintln!("Would make {tally}.");
+        return Ok(if changes.is_empty() { report.exit_code(Severity::Error) } else { ExitCode::FAILURE });
+    }
+    write::replace_all(&changes)?;
+    for title in &repaired.titles {
+        writeln!(stdout, "fixed: {title}")?;
+    }
+    writeln!(stdout, "Made {tally}.\n")?;
+    report.print(Format::Text)?;
+    Ok(report.exit_code(Severity::Error))
+}

@@ -1,0 +1,60 @@
+//! The commands and their flags.
+
+mod check;
+mod explain;
+mod fix;
+mod selection;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use kubestage_analysis::Options;
+use kubestage_kinds::Release;
+
+#[derive(Parser)]
+#[command(version, about, after_help = "Exit status: 0 for no findings, 1 for findings, 2 if kubestage could not run.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Report what would fail on an empty cluster
+    Check(check::Arguments),
+    /// Repair what can be repaired, and report the rest
+    Fix(fix::Arguments),
+    /// Explain a finding's code
+    Explain(explain::Arguments),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Shared options")]
+struct Shared {
+    /// Do not read from any cluster
+    #[arg(long, global = true)]
+    no_cluster: bool,
+    /// The Kubernetes release to check against [default: the newest]
+    #[arg(long, global = true, value_name = "X.Y")]
+    kubernetes_version: Option<Release>,
+}
+
+#[derive(Args)]
+struct Paths {
+    /// Files or folders to report on. The repository around them is read too
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+}
+
+pub fn run(Arguments { command, shared }: Arguments) -> Result<ExitCode> {
+    let options = Options { release: shared.kubernetes_version };
+    match command {
+        Command::Check(arguments) => check::run(&arguments, &options),
+        Command::Fix(arguments) => fix::run(&arguments, &options),
+        Command::Explain(arguments) => explain::run(&arguments),
+    }
+}

@@ -1,0 +1,71 @@
+//! The real file system, as far as it belongs to the workspace.
+
+mod walk;
+pub mod write;
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use kubestage_analysis::{Options, Workspace};
+use kubestage_syntax::{FileSystem, FolderEntry, limits};
+
+pub use walk::add_tree;
+
+/// Refuses every path outside its roots, so that a repository cannot bring other files into a message.
+struct Disk {
+    roots: Vec<PathBuf>,
+}
+
+/// The workspace that holds every file below `roots`, which are resolved paths.
+pub fn load(roots: &[PathBuf], options: &Options) -> Workspace {
+    let mut workspace = Workspace::new(Arc::new(Disk { roots: roots.to_vec() }), options);
+    roots.iter().for_each(|root| add_tree(&mut workspace, root));
+    workspace
+}
+
+/// The repository around a resolved path. A home folder under version control is not one.
+pub fn repository_around(path: &Path) -> Option<&Path> {
+    let home = std::env::home_dir();
+    path.ancestors().take_while(|folder| Some(*folder) != home.as_deref()).find(|folder| folder.join(".git").exists())
+}
+
+impl FileSystem for Disk {
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        let resolved = dunce::canonicalize(path)?;
+        let is_inside = self.roots.iter().any(|root| resolved.starts_with(root));
+        if is_inside {
+            Ok(resolved)
+        } else {
+            Err(io::Error::new(io::ErrorKind::NotFound, "it lies outside the workspace"))
+        }
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        // Opening a named pipe would wait for a writer.
+        let metadata = fs::metadata(path)?;
+        if !metadata.is_file() {
+            return Err(io::Error::new(io::ErrorKind::NotFound, "it is not a file"));
+        }
+        if metadata.len() > limits::TEXT_BYTES as u64 {
+            let message = format!("it is larger than {} MiB", limits::TEXT_BYTES >> 20);
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+        }
+        let mut bytes = Vec::with_capacity(metadata.len() as usize);
+        File::open(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
+        let entry = |entry: io::Result<fs::DirEntry>| {
+            let entry = entry?;
+            let kind = entry.file_type()?;
+            Ok(FolderEntry {
+                is_folder: kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()),
+                name: entry.file_name(),
+            })
+        };
+        fs::read_dir(folder)?.map(entry).collect()
+    }
+}

@@ -1,0 +1,101 @@
+//! Prints findings for people and for programs.
+
+mod json;
+mod text;
+
+use std::io::{BufWriter, Write};
+use std::path::{Component, Path};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use kubestage_analysis::{Diagnostic, Summary, Workspace};
+use kubestage_model::Severity;
+use kubestage_syntax::{FileId, Span};
+use serde::Serialize;
+
+use crate::lines::{LineCache, Unit};
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+pub struct Report<'a> {
+    workspace: &'a Workspace,
+    current_folder: &'a Path,
+    lines: LineCache<'a>,
+    diagnostics: Vec<Diagnostic<'a>>,
+    summary: Summary,
+}
+
+#[derive(Serialize)]
+struct Place {
+    path: String,
+    start: Position,
+    end: Position,
+}
+
+/// Both from 1. Columns count characters.
+#[derive(Serialize)]
+struct Position {
+    line: u32,
+    column: u32,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(workspace: &'a Workspace, current_folder: &'a Path, selected: impl Fn(&Path) -> bool) -> Report<'a> {
+        let selected = |file: FileId| selected(&workspace.files().path(file));
+        let (diagnostics, summary) = (workspace.diagnostics(selected), workspace.summary(selected));
+        Report { workspace, current_folder, lines: LineCache::new(workspace.files()), diagnostics, summary }
+    }
+
+    pub fn print(&self, format: Format) -> Result<()> {
+        let stdout = std::io::stdout().lock();
+        let mut out: BufWriter<Box<dyn Write>> = BufWriter::new(match format {
+            Format::Text => Box::new(anstream::AutoStream::auto(stdout)),
+            Format::Json => Box::new(stdout),
+        });
+        match format {
+            Format::Text => text::write(self, &mut out)?,
+            Format::Json => json::write(self, &mut out)?,
+        }
+        Ok(out.flush()?)
+    }
+
+    pub fn exit_code(&self, fail_on: Severity) -> ExitCode {
+        if self.diagnostics.iter().any(|it| it.finding.severity >= fail_on) {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        }
+    }
+
+    fn place(&self, span: Span) -> Place {
+        let lines = self.lines.of(span.file);
+        let position = |offset| {
+            let (line, column) = lines.position(offset, Unit::Characters);
+            Position { line: line + 1, column: column + 1 }
+        };
+        Place {
+            path: relative_path(&lines.file.path, self.current_folder),
+            start: position(span.start),
+            end: position(span.end),
+        }
+    }
+}
+
+/// With `/` between its parts on every system.
+pub fn relative_path(path: &Path, folder: &Path) -> String {
+    let shared = path.components().zip(folder.components()).take_while(|(ours, theirs)| ours == theirs).count();
+    let up = folder.components().skip(shared).map(|_| Component::ParentDir).filter(|_| shared > 0);
+    let parts: Vec<_> =
+        up.chain(path.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy()).collect();
+    if parts.is_empty() { ".".into() } else { parts.join("/") }
+}
+
+/// "1 file", "2 files".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

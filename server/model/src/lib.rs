@@ -1,0 +1,25 @@
+//! The one model that every tool is lowered to, and the one engine that judges it. Knows no tool by name.
+
+mod check;
+mod contents;
+mod finding;
+mod graph;
+mod index;
+mod name;
+mod ordering;
+mod repair;
+mod resolve;
+mod rules;
+mod run;
+mod tool;
+
+pub use check::{Environment, Report, check};
+pub use contents::{Contents, Object, Provided, Provision, Role, Timing, Unevaluated, Withheld};
+pub use finding::{Finding, Related, Severity};
+pub use graph::Order;
+pub use index::{Index, Topic};
+pub use name::Name;
+pub use repair::{Fix, Grade, Repair};
+pub use rules::{Code, syntax_finding};
+pub use run::{Cluster, Edge, LateInput, Lookup, Presence, Run, Unit, UnitId};
+pub use tool::{NamespaceRule, Tool};

@@ -1,0 +1,103 @@
+//! The one ordering engine: is what an object needs there by the time it needs it?
+
+use std::cell::OnceCell;
+
+use crate::resolve::Source;
+use crate::{Lookup, Order, Provided, Run, Timing, UnitId};
+
+/// Something that one object of `unit` needs.
+pub(crate) struct Need {
+    pub unit: UnitId,
+    pub lane: u32,
+    /// The step of its lane in which it is needed.
+    pub step: u32,
+    pub when: Lookup,
+}
+
+/// How the providers of a need in the same run stand to it. Each fault names the provider to blame.
+#[derive(Clone, Copy)]
+pub(crate) enum Verdict<'a> {
+    /// Nothing in the run provides it.
+    Unprovided,
+    Met,
+    /// A plan needs it, and nothing is applied before a plan.
+    NeededAtPlan(Source<'a>),
+    /// Nothing orders the provider first, and an edge would.
+    Unordered(Source<'a>),
+    /// The provider waits for the unit that needs it.
+    Reversed(Source<'a>),
+    /// The unit provides it itself, but not in time.
+    SameUnit(Source<'a>),
+}
+
+pub(crate) struct Engine<'a> {
+    run: &'a Run,
+    pub order: Order<'a>,
+    after_unseen: OnceCell<Box<dyn Fn(UnitId) -> bool>>,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(run: &'a Run) -> Engine<'a> {
+        Engine { run, order: Order::new(run), after_unseen: OnceCell::new() }
+    }
+
+    pub fn judge(&self, need: &Need, providers: &[Source<'a>]) -> Verdict<'a> {
+        if need.when == Lookup::Apply && providers.iter().any(|provider| self.is_in_time(provider, need)) {
+            return Verdict::Met;
+        }
+        let waits_for_need = |provider: &Source| self.order.precedes(need.unit, provider.id);
+        let blame = providers.iter().min_by_key(|provider| {
+            let is_awaited = self.order.precedes(provider.id, need.unit);
+            (!provider.is_certain(), waits_for_need(provider), provider.id == need.unit, !is_awaited)
+        });
+        match blame.copied() {
+            None => Verdict::Unprovided,
+            Some(provider) if need.when == Lookup::Plan => Verdict::NeededAtPlan(provider),
+            Some(provider) if provider.id == need.unit => Verdict::SameUnit(provider),
+            Some(provider) if waits_for_need(&provider) => Verdict::Reversed(provider),
+            Some(provider) => Verdict::Unordered(provider),
+        }
+    }
+
+    /// Whether something that we cannot see into is finished before the need, and so may have met it.
+    pub fn follows_unseen(&self, need: &Need) -> bool {
+        let is_unseen = |what: &Provided| {
+            matches!(what, Provided::Unseen { .. }) || matches!(what, Provided::Groups(it) if it == "*")
+        };
+        let unseen = |unit: UnitId| self.run[unit].contents.provisions.iter().filter(|it| is_unseen(&it.what));
+        let after_unseen = self.after_unseen.get_or_init(|| {
+            Box::new(self.order.after_any(self.run.units().map(|(id, _)| id).filter(|id| unseen(*id).next().is_some())))
+        });
+        after_unseen(need.unit) || unseen(need.unit).any(|provision| is_earlier_step(provision.timing, need))
+    }
+
+    fn is_in_time(&self, provider: &Source, need: &Need) -> bool {
+        if provider.id == need.unit {
+            is_earlier_step(provider.provision.timing, need)
+        } else {
+            self.order.precedes(provider.id, need.unit)
+        }
+    }
+}
+
+fn is_earlier_step(timing: Timing, need: &Need) -> bool {
+    timing.lane == need.lane && timing.created < need.step
+}
+
+impl<'a> Verdict<'a> {
+    /// The provider to blame, if there is a fault.
+    pub fn blamed(self) -> Option<Source<'a>> {
+        match self {
+            Verdict::Unprovided | Verdict::Met => None,
+            Verdict::NeededAtPlan(it) | Verdict::Unordered(it) | Verdict::Reversed(it) | Verdict::SameUnit(it) => {
+                Some(it)
+            }
+        }
+    }
+}
+
+impl Source<'_> {
+    pub fn is_certain(&self) -> bool {
+        self.provision.is_certain && self.unit.presence == crate::Presence::Certain
+    }
+}

@@ -1,0 +1,159 @@
+//! Finds out where a kind comes from: this run, another run, the API server itself, or the catalog.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use kubestage_kinds::builtin::{self, Builtin};
+use kubestage_kinds::{Definition, GroupKind, Gvk, Scope, catalog, group_matches};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::index::Export;
+use crate::{Index, Provided, Provision, Run, Topic, Unit, UnitId, Withheld};
+
+pub(crate) struct Resolver<'a> {
+    run: &'a Run,
+    index: &'a Index,
+    own: FxHashMap<Topic, Vec<Source<'a>>>,
+    /// Namespaces and webhooks, which have no topic that is valid outside the run.
+    others: Vec<Source<'a>>,
+    pub consulted: RefCell<FxHashSet<Topic>>,
+}
+
+/// A provision of the run that is being checked.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub id: UnitId,
+    pub unit: &'a Unit,
+    pub provision: &'a Provision,
+}
+
+/// Everything that is known of one kind, as seen from one unit.
+#[derive(Default)]
+pub(crate) struct Resolution<'a> {
+    pub builtin: Option<&'static Builtin>,
+    /// What installs it in this run, on a cluster that may be the unit's.
+    pub installers: Vec<Source<'a>>,
+    /// What installs it, or holds its CRD, elsewhere in the workspace.
+    pub elsewhere: Vec<&'a Export>,
+    /// A run that is surely finished before this one installs it.
+    pub is_installed_earlier: bool,
+    /// Units of this run that have its CRD and leave it out.
+    pub withheld: Vec<(UnitId, &'a Withheld)>,
+    pub catalog: Option<&'static catalog::KnownKind>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(run: &'a Run, index: &'a Index) -> Resolver<'a> {
+        let mut resolver =
+            Resolver { run, index, own: FxHashMap::default(), others: Vec::new(), consulted: RefCell::default() };
+        for (id, unit) in run.units() {
+            for provision in &unit.contents.provisions {
+                let source = Source { id, unit, provision };
+                match Topic::of(&provision.what) {
+                    Some(Topic::Namespace(_)) | None => resolver.others.push(source),
+                    Some(topic) => resolver.own.entry(topic).or_default().push(source),
+                }
+            }
+        }
+        resolver
+    }
+
+    pub fn resolve(&self, unit: &Unit, kind: &GroupKind) -> Resolution<'a> {
+        if let Some(builtin) = builtin::find(kind) {
+            return Resolution { builtin: Some(builtin), ..Resolution::default() };
+        }
+        let group = Topic::Group(kind.group.clone());
+        let gives_kind = |provision: &Provision| match &provision.what {
+            Provided::Kind(definition) => definition.name == *kind,
+            Provided::Groups(pattern) => pattern != "*" && group_matches(pattern, &kind.group),
+            _ => false,
+        };
+        let installers: Vec<Source> =
+            self.sources(&group, unit).filter(|source| gives_kind(source.provision)).collect();
+        let elsewhere: Vec<&Export> = self.exports(group).filter(|export| gives_kind(export.provision())).collect();
+        let mut withheld = Vec::new();
+        for (id, holder) in
+            self.run.units().filter(|(_, holder)| installers.is_empty() && holder.cluster.may_be(&unit.cluster))
+        {
+            withheld
+                .extend(holder.contents.withheld.iter().filter(|it| it.definition.name == *kind).map(|it| (id, it)));
+        }
+        // Loading the catalog takes a moment, which a workspace that has its own CRDs need not spend.
+        let needs_catalog = installers.is_empty() && elsewhere.is_empty();
+        Resolution {
+            builtin: None,
+            is_installed_earlier: elsewhere.iter().any(|export| self.comes_earlier(export, unit)),
+            catalog: needs_catalog.then(|| catalog::find_kind(kind)).flatten(),
+            installers,
+            elsewhere,
+            withheld,
+        }
+    }
+
+    /// This run's provisions on a group topic that may land on the cluster of `unit`.
+    pub fn sources(&self, topic: &Topic, unit: &Unit) -> impl Iterator<Item = Source<'a>> {
+        self.own.get(topic).into_iter().flatten().copied().filter(|source| source.unit.cluster.may_be(&unit.cluster))
+    }
+
+    /// This run's namespaces and webhooks that may land on the cluster of `unit`.
+    pub fn namespaces_and_webhooks(&self, unit: &Unit) -> impl Iterator<Item = Source<'a>> {
+        self.others.iter().copied().filter(|source| source.unit.cluster.may_be(&unit.cluster))
+    }
+
+    /// The provisions of other runs on a topic.
+    pub fn exports(&self, topic: Topic) -> impl Iterator<Item = &'a Export> + use<'a> {
+        let (run, exports) = (self.run, self.index.exports(&topic));
+        self.consulted.borrow_mut().insert(topic);
+        // A hypothetical run is not in the index, but its real twin is.
+        let is_own = move |other: &Run| (&other.anchor, &other.labels) == (&run.anchor, &run.labels);
+        exports.iter().filter(move |export| !is_own(&export.run))
+    }
+
+    pub fn comes_earlier(&self, export: &Export, unit: &Unit) -> bool {
+        export.run.labels.iter().any(|label| self.run.follows.contains(label))
+            && export.unit().cluster.may_be(&unit.cluster)
+    }
+
+    /// The kinds of a group that anything knows of.
+    pub fn kinds_in_group(&self, unit: &Unit, group: &str) -> Vec<&'a str> {
+        let topic = Topic::Group(group.into());
+        let provisions =
+            self.sources(&topic, unit).map(|it| it.provision).chain(self.exports(topic.clone()).map(Export::provision));
+        let defined = provisions.filter_map(definition).chain(catalog::kinds().map(|known| &known.definition));
+        let names =
+            defined.map(|definition| &definition.name).chain(builtin::in_group(group).iter().map(|it| &it.name));
+        names.filter(|name| name.group == group).map(|name| name.kind.as_str()).collect()
+    }
+}
+
+pub(crate) fn definition(provision: &Provision) -> Option<&Arc<Definition>> {
+    if let Provided::Kind(definition) = &provision.what { Some(definition) } else { None }
+}
+
+impl<'a> Resolution<'a> {
+    pub fn is_resolved(&self) -> bool {
+        self.builtin.is_some()
+            || !self.installers.is_empty()
+            || !self.elsewhere.is_empty()
+            || !self.withheld.is_empty()
+            || self.catalog.is_some()
+    }
+
+    /// The provisions that decide what the kind looks like: this run's, else those of the rest of the workspace.
+    pub fn deciding(&self) -> impl Iterator<Item = (&'a Unit, &'a Provision)> {
+        let others = self.elsewhere.iter().filter(|_| self.installers.is_empty() || self.is_installed_earlier);
+        self.installers.iter().map(|it| (it.unit, it.provision)).chain(others.map(|it| (it.unit(), it.provision())))
+    }
+
+    /// The best definition of the kind that may serve the version of `gvk`.
+    pub fn definition(&self, gvk: &Gvk) -> Option<&'a Arc<Definition>> {
+        let installed = self.deciding().filter_map(|(_, provision)| definition(provision));
+        let uninstalled =
+            self.withheld.iter().map(|(_, it)| &it.definition).chain(self.catalog.map(|it| &it.definition));
+        installed.chain(uninstalled).find(|definition| definition.may_serve(&gvk.version))
+    }
+
+    pub fn scope(&self, gvk: &Gvk) -> Option<Scope> {
+        self.builtin.map(|builtin| builtin.scope).or_else(|| self.definition(gvk)?.scope)
+    }
+}

@@ -1,0 +1,25 @@
+use super::fault::blaming;
+use crate::check::Subject;
+use crate::ordering::Verdict;
+use crate::{Code, Finding};
+
+pub const EXPLANATION: &str = r#"One step holds both a CRD and an object of its kind, and has no order inside it.
+
+`kubectl apply` and Helm resolve every kind before they create anything, and the instances of one `for_each` start
+together. Putting the CRD first in the file does not help. A second run works, because the first one created the CRD.
+
+Apply the CRD in a step of its own: another file, another resource, or a chart's `crds/` folder."#;
+
+pub fn check(subject: &Subject) -> Option<Finding> {
+    let Verdict::SameUnit(installer) = subject.verdict else { return None };
+    if subject.cx.engine.follows_unseen(&subject.need_for_kind()) {
+        return None;
+    }
+    let (tool, kind) = (subject.unit.tool, subject.kind_name());
+    let fails = if installer.provision.timing.lane == subject.object.timing.lane { "fails" } else { "can fail" };
+    let message = format!(
+        "{} {fails} on a new cluster: `{}` holds both this {kind} and its CRD. {}",
+        tool.apply, subject.unit.name, tool.unit_advice
+    );
+    Some(blaming(subject, Code::CrdInSameApply, installer, "installs the CRD", message))
+}

@@ -1,0 +1,50 @@
+use super::fault::{blaming, unseen_namesakes};
+use crate::check::Subject;
+use crate::ordering::Verdict;
+use crate::resolve::Source;
+use crate::{Code, Finding, Lookup, Provision, Severity};
+
+pub const EXPLANATION: &str = r#"A kind is looked up while planning, and the same run installs its CRD.
+
+A plan happens before anything is applied, so no dependency helps: not `depends_on`, not a module boundary, not a
+`wait` block. The fault hides on a cluster that has the CRD already.
+
+```hcl
+resource "helm_release" "cert_manager" { ... }
+
+resource "kubernetes_manifest" "issuer" {
+  manifest   = { apiVersion = "cert-manager.io/v1", kind = "ClusterIssuer", ... }
+  depends_on = [helm_release.cert_manager] # the plan fails all the same
+}
+```
+
+Apply the object in a later stage, or with something that resolves its kind only when applying, such as
+`kubectl_manifest`. If the object exists, moving its block makes Terraform delete it: leave a `removed` block with
+`destroy = false` behind.
+
+It is a warning that says "probably" when the object waits for an installer that may or may not bring the CRD."#;
+
+pub fn check(subject: &Subject) -> Option<Finding> {
+    if subject.unit.lookup != Lookup::Plan {
+        return None;
+    }
+    let is_awaited = |installer: &Source| subject.cx.engine.order.precedes(installer.id, subject.id);
+    let (installer, is_guess) = match subject.verdict {
+        Verdict::NeededAtPlan(installer) => (installer, !installer.provision.is_certain && is_awaited(&installer)),
+        Verdict::Unprovided if subject.kind.elsewhere.is_empty() => (unseen_namesakes(subject).find(is_awaited)?, true),
+        _ => return None,
+    };
+    let (tool, kind, name) = (subject.unit.tool, subject.kind_name(), &installer.unit.name);
+    let fails = if is_guess { "probably fails" } else { "fails" };
+    let message = format!(
+        "{} {fails} on a new cluster: it looks up {kind} before `{name}` installs that CRD. {}",
+        tool.plan, tool.plan_advice
+    );
+    if !is_guess {
+        return Some(blaming(subject, Code::CrdNeededAtPlan, installer, "installs the CRD", message));
+    }
+    // The user's own edge is the evidence, and the message already says "probably".
+    let provision = &Provision { is_certain: true, ..installer.provision.clone() };
+    let finding = blaming(subject, Code::CrdNeededAtPlan, Source { provision, ..installer }, "probably installs the CRD", message);
+    Some(finding.at_most(Severity::Warning))
+}

@@ -1,0 +1,92 @@
+//! What the findings on order have in common.
+
+use kubestage_kinds::GroupKind;
+
+use crate::check::{Subject, hedged_by_presence};
+use crate::ordering::Verdict;
+use crate::resolve::Source;
+use crate::{Code, Finding, Lookup, Provided, Repair, Severity, Topic};
+
+/// A finding that blames `provider`, which `deed` describes: "installs the CRD".
+pub(super) fn blaming(subject: &Subject, code: Code, provider: Source, deed: &str, message: String) -> Finding {
+    let mut finding = subject.finding(code, message);
+    if provider.id != subject.id {
+        finding = finding.with_related(provider.unit.span, format!("`{}` {deed}", provider.unit.name));
+    }
+    if !provider.unit.span.contains(provider.provision.span) {
+        finding = finding.with_related(provider.provision.span, format!("this {deed}"));
+    }
+    if subject.unit.retries && subject.unit.lookup == Lookup::Apply {
+        finding.message += " Until then, only retries save it.";
+        finding = finding.at_most(Severity::Warning);
+    }
+    if !provider.provision.is_certain {
+        finding.message += &format!(" Whether `{}` {deed} could not be worked out.", provider.unit.name);
+        finding = finding.at_most(Severity::Information);
+    }
+    if provider.id == subject.id { finding } else { hedged_by_presence(finding, provider.unit) }
+}
+
+/// A finding for a provider in another unit that does not come first. `fault` says what goes wrong.
+pub(super) fn unordered(subject: &Subject, code: Code, verdict: Verdict, deed: &str, fault: &str) -> Option<Finding> {
+    let edge = subject.unit.tool.edge;
+    match verdict {
+        Verdict::Unordered(provider) => {
+            let message =
+                format!("{fault}: nothing orders it after `{}`, which {deed}. Add {edge}.", provider.unit.name);
+            Some(
+                blaming(subject, code, provider, deed, message)
+                    .with_repair(Repair::AddEdge { from: subject.id, to: provider.id }),
+            )
+        }
+        Verdict::Reversed(provider) => {
+            let (first, second) = (&subject.unit.name, &provider.unit.name);
+            let message =
+                format!("{fault}: `{second}`, which {deed}, waits for `{first}`. Turn that dependency around.");
+            Some(blaming(subject, code, provider, deed, message))
+        }
+        _ => None,
+    }
+}
+
+/// The charts, URLs and modules of this run that we cannot see into, and whose name recalls the object's group.
+pub(super) fn unseen_namesakes<'a>(subject: &Subject<'_, 'a>) -> impl Iterator<Item = Source<'a>> {
+    subject
+        .cx
+        .resolver
+        .sources(&Topic::AnyGroup, subject.unit)
+        .filter(|it| is_namesake(&it.provision.what, &subject.object.gvk.name))
+}
+
+pub(super) fn is_namesake(provided: &Provided, kind: &GroupKind) -> bool {
+    const TOO_COMMON: [&str; 16] = [
+        "app",
+        "apps",
+        "aws",
+        "chart",
+        "cloud",
+        "cluster",
+        "com",
+        "config",
+        "core",
+        "dev",
+        "k8s",
+        "kubernetes",
+        "net",
+        "operator",
+        "org",
+        "services",
+    ];
+    let Provided::Unseen { hint } = provided else { return false };
+    let letters = |text: &str| text.to_ascii_lowercase().replace(['-', '_'], "");
+    let words: Vec<String> = hint.split(|it: char| !it.is_ascii_alphanumeric()).map(letters).collect();
+    let labels = kind
+        .group
+        .rsplit('.')
+        .skip(1)
+        .map(letters)
+        .filter(|label| label.len() > 2 && !TOO_COMMON.contains(&label.as_str()));
+    labels.into_iter().any(|label| {
+        (0..words.len()).any(|start| (start + 1..=words.len()).any(|end| words[start..end].concat() == label))
+    })
+}

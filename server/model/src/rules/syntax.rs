@@ -1,0 +1,12 @@
+use kubestage_syntax::SyntaxError;
+
+use crate::{Code, Finding};
+
+pub const EXPLANATION: &str = r#"The tool that reads the file cannot parse it.
+
+A file gets one such finding, at its first error. The rest of the file is still checked as far as it can be read, and
+so is every other file. A file that is past a limit of size or nesting is reported here too."#;
+
+pub fn finding(error: &SyntaxError) -> Finding {
+    Finding::error(Code::Syntax, error.span, format!("This does not parse: {}.", error.message.trim_end_matches('.')))
+}

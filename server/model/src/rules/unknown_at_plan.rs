@@ -1,0 +1,31 @@
+use crate::check::{RunContext, hedged_by_presence};
+use crate::{Code, Finding, Unit};
+
+pub const EXPLANATION: &str = r#"Something that must be known while planning depends on a value that is known only after apply.
+
+One unknown character makes a whole string unknown, and with it all that `yamldecode` makes of the string. The error
+then blames a CRD, even for a built-in kind.
+
+```hcl
+manifest = yamldecode(templatefile("app.yaml", { id = random_id.suffix.hex })) # fails
+manifest = { kind = "ConfigMap", data = { id = random_id.suffix.hex }, ... }   # plans
+```
+
+The keys of `for_each` and the value of `count` must be known too. A data source is unknown while planning if it, or
+its module, depends on a resource that does not exist yet.
+
+Write the manifest as an object, use a value that the configuration sets, or apply the source in an earlier stage."#;
+
+pub fn check(cx: &RunContext, unit: &Unit) -> Option<Finding> {
+    let (input, what) = unit.late_inputs.iter().find_map(|input| Some((input, input.what.as_ref()?)))?;
+    let source = &cx.run[input.source];
+    let message = format!(
+        "{} fails on a first run: {what} must be known while planning, but {}. Build it from values that are known, \
+         or apply `{}` in an earlier stage.",
+        unit.tool.plan, input.cause, source.name
+    );
+    let finding = Finding::error(Code::UnknownAtPlan, unit.span, message)
+        .with_related(input.cause_span, "this is known only after apply")
+        .with_related(source.span, format!("`{}` has to be applied first", source.name));
+    Some(hedged_by_presence(finding, source))
+}

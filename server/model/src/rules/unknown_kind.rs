@@ -1,0 +1,19 @@
+use kubestage_kinds::likely_typo_of;
+
+use crate::check::Subject;
+use crate::{Code, Finding};
+
+pub const EXPLANATION: &str = r#"The API group is known, and the kind is a misspelling of one of its kinds.
+
+Kinds are case-sensitive and singular: `Deployment`, not `deployment` or `Deployments`. A kind that resembles none of
+the group's is not reported here, since several operators can share a group."#;
+
+pub fn check(subject: &Subject) -> Option<Finding> {
+    if subject.kind.is_resolved() {
+        return None;
+    }
+    let gvk = &subject.object.gvk;
+    let meant = likely_typo_of(&gvk.name.kind, subject.cx.resolver.kinds_in_group(subject.unit, &gvk.name.group))?;
+    let message = format!("`{}` has no kind {}. Did you mean {meant}?", gvk.api_version(), gvk.name.kind);
+    Some(subject.finding(Code::UnknownKind, message))
+}

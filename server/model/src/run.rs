@@ -1,0 +1,163 @@
+//! Runs, their units, and the edges between units.
+
+use std::ops::{Index, IndexMut};
+use std::path::Path;
+use std::sync::Arc;
+
+use kubestage_syntax::Span;
+use smol_str::SmolStr;
+
+use crate::{Contents, Finding, Tool};
+
+/// One invocation of a tool, such as a Terraform root.
+#[derive(Debug)]
+pub struct Run {
+    /// The file or folder that the tool is pointed at.
+    pub anchor: Arc<Path>,
+    pub units: Vec<Unit>,
+    /// What other runs call this one in `follows`.
+    pub labels: Vec<SmolStr>,
+    /// Labels of the runs that are surely finished before this one starts.
+    pub follows: Vec<SmolStr>,
+    /// The run as it would be with its switches on. It adds findings on [`Presence::Off`] units, and nothing else.
+    pub is_hypothetical: bool,
+    /// What the front end found while reading, such as syntax errors.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct UnitId(pub u32);
+
+/// The smallest thing that can be ordered. One with no contents only passes order on, as a Terraform local does.
+#[derive(Debug)]
+pub struct Unit {
+    /// What the user calls it, such as `helm_release.cert_manager`.
+    pub name: SmolStr,
+    /// The head of its declaration.
+    pub span: Span,
+    pub tool: &'static Tool,
+    pub cluster: Cluster,
+    pub presence: Presence,
+    pub lookup: Lookup,
+    /// The tool tries again by itself, for long enough that a missing edge only costs time.
+    pub retries: bool,
+    pub after: Vec<Edge>,
+    pub contents: Contents,
+    pub late_inputs: Vec<LateInput>,
+}
+
+/// The unit that holds the edge starts once `to` is finished.
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub to: UnitId,
+    pub span: Span,
+}
+
+/// When a unit resolves the kinds of its objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lookup {
+    /// When its turn comes.
+    Apply,
+    /// In a plan of the whole run, whatever its edges.
+    Plan,
+    /// In that plan, although the right edge would postpone it.
+    PlanUntilOrdered,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Certain,
+    /// We cannot work out the switch at this place.
+    Unknown(Span),
+    /// The switch at this place is off, and a hypothetical run supposes it on.
+    Off(Span),
+}
+
+/// As much as is known of which cluster a unit talks to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Cluster {
+    pub context: Option<SmolStr>,
+    pub host: Option<SmolStr>,
+    /// The declaration of whatever makes or describes the cluster.
+    pub source: Option<SmolStr>,
+}
+
+/// Something that a unit needs while planning, and that is known only after apply.
+#[derive(Clone, Debug)]
+pub struct LateInput {
+    /// What is needed, such as "`manifest`". `None` for the connection to the cluster.
+    pub what: Option<SmolStr>,
+    /// Why it is late, as a clause: "`random_id.bucket.hex` is known only after apply".
+    pub cause: String,
+    pub cause_span: Span,
+    /// The unit that has to be applied first.
+    pub source: UnitId,
+}
+
+impl Run {
+    pub fn new(anchor: Arc<Path>) -> Run {
+        Run {
+            anchor,
+            units: Vec::new(),
+            labels: Vec::new(),
+            follows: Vec::new(),
+            is_hypothetical: false,
+            findings: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, unit: Unit) -> UnitId {
+        self.units.push(unit);
+        UnitId(self.units.len() as u32 - 1)
+    }
+
+    pub fn units(&self) -> impl Iterator<Item = (UnitId, &Unit)> {
+        self.units.iter().enumerate().map(|(index, unit)| (UnitId(index as u32), unit))
+    }
+}
+
+impl Index<UnitId> for Run {
+    type Output = Unit;
+
+    fn index(&self, id: UnitId) -> &Unit {
+        &self.units[id.index()]
+    }
+}
+
+impl IndexMut<UnitId> for Run {
+    fn index_mut(&mut self, id: UnitId) -> &mut Unit {
+        &mut self.units[id.index()]
+    }
+}
+
+impl UnitId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Unit {
+    pub fn new(name: impl Into<SmolStr>, span: Span, tool: &'static Tool) -> Unit {
+        Unit {
+            name: name.into(),
+            span,
+            tool,
+            cluster: Cluster::default(),
+            presence: Presence::Certain,
+            lookup: Lookup::Apply,
+            retries: false,
+            after: Vec::new(),
+            contents: Contents::default(),
+            late_inputs: Vec::new(),
+        }
+    }
+}
+
+impl Cluster {
+    /// Two clusters count as one unless they are named differently in the same way.
+    pub fn may_be(&self, other: &Cluster) -> bool {
+        let agree =
+            |ours: &Option<SmolStr>, theirs: &Option<SmolStr>| ours.is_none() || theirs.is_none() || ours == theirs;
+        agree(&self.context, &other.context) && agree(&self.host, &other.host) && agree(&self.source, &other.source)
+    }
+}

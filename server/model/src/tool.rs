@@ -1,0 +1,40 @@
+/// How a tool treats the objects that it sends, and its own words for messages. Rules read this, never a name.
+#[derive(Debug)]
+pub struct Tool {
+    /// What sends the objects: "`kubernetes_manifest`".
+    pub sender: &'static str,
+    /// The command that plans: "`terraform plan`".
+    pub plan: &'static str,
+    /// The command that applies: "`terraform apply`".
+    pub apply: &'static str,
+    /// How an edge is written: "`depends_on`".
+    pub edge: &'static str,
+    /// Sentences on what to do when a plan needs something that the same run makes.
+    pub plan_advice: &'static str,
+    /// Sentences on what to do when one unit holds both an object and its CRD.
+    pub unit_advice: &'static str,
+    pub namespaces: NamespaceRule,
+    pub refuses_status: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NamespaceRule {
+    /// A missing namespace is filled in, and a needless one ignored.
+    Lenient,
+    /// A namespaced object must have one, and a cluster-scoped object must not.
+    Exact,
+}
+
+impl Tool {
+    /// A base for the tools of front ends, which override what differs.
+    pub const LENIENT: Tool = Tool {
+        sender: "the tool",
+        plan: "the plan",
+        apply: "the apply",
+        edge: "a dependency",
+        plan_advice: "Apply it in a later stage.",
+        unit_advice: "Apply the CRD in an earlier step.",
+        namespaces: NamespaceRule::Lenient,
+        refuses_status: false,
+    };
+}

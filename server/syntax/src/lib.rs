@@ -1,0 +1,18 @@
+//! Files, spans, the value tree and the parsers. Knows nothing of Kubernetes, and reads only through [`FileSystem`].
+
+pub mod edit;
+mod files;
+mod json;
+pub mod limits;
+mod span;
+mod text;
+mod value;
+pub mod yaml;
+
+pub use edit::TextEdit;
+pub use files::{
+    FileSystem, Files, FolderEntry, MemoryFileSystem, ReadResult, Reader, Reads, SourceFile, decode, normalize,
+};
+pub use span::{FileId, Span, SyntaxError};
+pub use text::{Text, hole_symbol};
+pub use value::{Data, Entry, Late, Symbol, Value};

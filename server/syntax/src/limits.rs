@@ -1,0 +1,8 @@
+//! Bounds on input, each well above what real repositories hold. `docs/limits.md` lists them for users.
+
+/// Bytes in one file, and in one string that an evaluator builds.
+pub const TEXT_BYTES: usize = 32 << 20;
+/// Levels of nesting in a value or an expression.
+pub const DEPTH: usize = 200;
+/// Nodes in one value, with every alias or shared part counted each time it appears.
+pub const NODES: usize = 2_000_000;

@@ -1,0 +1,5 @@
+//! End-to-end tests of the `kubestage` program. Those that need other programs are in `real_tools`, and ignored by default.
+
+mod cases;
+mod cli;
+mod support;
