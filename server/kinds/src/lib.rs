@@ -4,9 +4,11 @@ pub mod builtin;
 pub mod catalog;
 mod definition;
 mod gvk;
+mod sending;
 mod spelling;
 
 pub use builtin::Release;
 pub use definition::{Definition, Scope};
 pub use gvk::{GroupKind, Gvk, group_matches, preferred_version};
+pub use sending::Sending;
 pub use spelling::likely_typo_of;

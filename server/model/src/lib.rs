@@ -18,6 +18,7 @@ pub use contents::{Contents, Object, Provided, Provision, Role, Timing, Unevalua
 pub use finding::{Finding, Related, Severity};
 pub use graph::Order;
 pub use index::{Index, Topic};
+pub use kubestage_kinds::Sending;
 pub use name::Name;
 pub use repair::{Fix, Grade, Repair};
 pub use rules::{Code, syntax_finding};

@@ -1,3 +1,5 @@
+use crate::Sending;
+
 /// How a tool treats the objects that it sends, and its own words for messages. Rules read this, never a name.
 #[derive(Debug)]
 pub struct Tool {
@@ -15,6 +17,8 @@ pub struct Tool {
     pub unit_advice: &'static str,
     pub namespaces: NamespaceRule,
     pub refuses_status: bool,
+    /// How an object reaches the API server, which decides what its schema accepts.
+    pub sending: Sending,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,5 +40,6 @@ impl Tool {
         unit_advice: "Apply the CRD in an earlier step.",
         namespaces: NamespaceRule::Lenient,
         refuses_status: false,
+        sending: Sending::CREATE,
     };
 }
