@@ -21,6 +21,6 @@ pub use index::{Index, Topic};
 pub use kubestage_kinds::Sending;
 pub use name::Name;
 pub use repair::{Fix, Grade, Repair};
-pub use rules::{Code, syntax_finding};
+pub use rules::{Code, syntax_finding, unsupported_type_finding};
 pub use run::{Cluster, Edge, LateInput, Lookup, Presence, Run, Unit, UnitId};
-pub use tool::{NamespaceRule, Tool};
+pub use tool::{NamespaceRule, StatusRule, Tool};

@@ -34,14 +34,24 @@ pub(crate) struct Engine<'a> {
     run: &'a Run,
     pub order: Order<'a>,
     after_unseen: OnceCell<Box<dyn Fn(UnitId) -> bool>>,
+    after_unseen_edge: OnceCell<Box<dyn Fn(UnitId) -> bool>>,
 }
 
 impl<'a> Engine<'a> {
     pub fn new(run: &'a Run) -> Engine<'a> {
-        Engine { run, order: Order::new(run), after_unseen: OnceCell::new() }
+        Engine { run, order: Order::new(run), after_unseen: OnceCell::new(), after_unseen_edge: OnceCell::new() }
     }
 
     pub fn judge(&self, need: &Need, providers: &[Source<'a>]) -> Verdict<'a> {
+        if need.when == Lookup::Plan {
+            // What a controller registers later is in no plan.
+            let is_foreseen =
+                |it: &&Source| self.foresees(need, it.id) && !matches!(it.provision.what, Provided::Groups(_));
+            let foreseen: Vec<Source> = providers.iter().filter(is_foreseen).copied().collect();
+            if !foreseen.is_empty() {
+                return self.judge(&Need { when: Lookup::Apply, ..*need }, &foreseen);
+            }
+        }
         if need.when == Lookup::Apply && providers.iter().any(|provider| self.is_in_time(provider, need)) {
             return Verdict::Met;
         }
@@ -55,8 +65,28 @@ impl<'a> Engine<'a> {
             Some(provider) if need.when == Lookup::Plan => Verdict::NeededAtPlan(provider),
             Some(provider) if provider.id == need.unit => Verdict::SameUnit(provider),
             Some(provider) if waits_for_need(&provider) => Verdict::Reversed(provider),
+            Some(_) if self.may_wait_for_anything(need.unit) => Verdict::Met,
             Some(provider) => Verdict::Unordered(provider),
         }
+    }
+
+    /// Whether the plan is shown the CRDs of something that comes first, and that we cannot see into.
+    pub fn foresees_unseen(&self, need: &Need) -> bool {
+        self.run[need.unit].foresees.iter().flat_map(|units| units.iter()).any(|&unit| {
+            self.run[unit].contents.provisions.iter().any(|it| matches!(it.what, Provided::Unseen { .. }))
+                && (unit == need.unit || self.order.precedes(unit, need.unit))
+        })
+    }
+
+    fn foresees(&self, need: &Need, provider: UnitId) -> bool {
+        self.run[need.unit].foresees.as_ref().is_some_and(|units| units.contains(&provider))
+    }
+
+    fn may_wait_for_anything(&self, unit: UnitId) -> bool {
+        let after_unseen_edge = self.after_unseen_edge.get_or_init(|| {
+            Box::new(self.order.after_any(self.run.units().filter(|(_, it)| it.has_unseen_edge).map(|(id, _)| id)))
+        });
+        self.run[unit].has_unseen_edge || after_unseen_edge(unit)
     }
 
     /// Whether something that we cannot see into is finished before the need, and so may have met it.

@@ -1,4 +1,4 @@
-use kubestage_syntax::TextEdit;
+use kubestage_syntax::{Span, TextEdit};
 
 use crate::UnitId;
 
@@ -7,6 +7,14 @@ use crate::UnitId;
 pub enum Repair {
     /// Make `from` start after `to` is finished.
     AddEdge { from: UnitId, to: UnitId },
+    /// Make `unit` resolve its kinds only when its turn comes, which has to be after `installer`.
+    DeferLookup { unit: UnitId, installer: UnitId },
+    /// Set these values of the chart that `unit` installs. With none, remove the tool's option to skip CRDs.
+    EnableCrds { unit: UnitId, switches: Vec<(String, bool)> },
+    /// Remove the `status` entry whose key is at `key`, from a manifest of `unit`.
+    RemoveStatus { unit: UnitId, key: Span },
+    /// Declare `unit` with a type that the tool accepts.
+    ConvertType { unit: UnitId },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

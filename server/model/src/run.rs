@@ -41,7 +41,11 @@ pub struct Unit {
     pub lookup: Lookup,
     /// The tool tries again by itself, for long enough that a missing edge only costs time.
     pub retries: bool,
+    /// The units whose CRDs the tool notes as it plans them, and shows to this unit's plan if they come first.
+    pub foresees: Option<Arc<[UnitId]>>,
     pub after: Vec<Edge>,
+    /// It has an edge that could not be followed, so it may wait for anything.
+    pub has_unseen_edge: bool,
     pub contents: Contents,
     pub late_inputs: Vec<LateInput>,
 }
@@ -58,7 +62,7 @@ pub struct Edge {
 pub enum Lookup {
     /// When its turn comes.
     Apply,
-    /// In a plan of the whole run, whatever its edges.
+    /// In a plan of the whole run, whatever its edges, [`Unit::foresees`] aside.
     Plan,
     /// In that plan, although the right edge would postpone it.
     PlanUntilOrdered,
@@ -146,7 +150,9 @@ impl Unit {
             presence: Presence::Certain,
             lookup: Lookup::Apply,
             retries: false,
+            foresees: None,
             after: Vec::new(),
+            has_unseen_edge: false,
             contents: Contents::default(),
             late_inputs: Vec::new(),
         }

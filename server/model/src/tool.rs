@@ -1,3 +1,5 @@
+use kubestage_kinds::GroupKind;
+
 use crate::Sending;
 
 /// How a tool treats the objects that it sends, and its own words for messages. Rules read this, never a name.
@@ -16,7 +18,9 @@ pub struct Tool {
     /// Sentences on what to do when one unit holds both an object and its CRD.
     pub unit_advice: &'static str,
     pub namespaces: NamespaceRule,
-    pub refuses_status: bool,
+    pub status: StatusRule,
+    /// A unit that retries does so after a webhook's refusal too, and not only for a missing kind or namespace.
+    pub retries_webhooks: bool,
     /// How an object reaches the API server, which decides what its schema accepts.
     pub sending: Sending,
 }
@@ -29,6 +33,15 @@ pub enum NamespaceRule {
     Exact,
 }
 
+/// What becomes of a manifest with a top-level `status`.
+#[derive(Clone, Copy, Debug)]
+pub enum StatusRule {
+    Accepted,
+    Refused,
+    /// Only these kinds are refused, so the finding goes on the key rather than on what sends it.
+    RefusedOn(fn(&GroupKind) -> bool),
+}
+
 impl Tool {
     /// A base for the tools of front ends, which override what differs.
     pub const LENIENT: Tool = Tool {
@@ -39,7 +52,8 @@ impl Tool {
         plan_advice: "Apply it in a later stage.",
         unit_advice: "Apply the CRD in an earlier step.",
         namespaces: NamespaceRule::Lenient,
-        refuses_status: false,
+        status: StatusRule::Accepted,
+        retries_webhooks: true,
         sending: Sending::CREATE,
     };
 }

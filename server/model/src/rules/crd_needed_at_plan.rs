@@ -2,7 +2,7 @@ use super::fault::{blaming, unseen_namesakes};
 use crate::check::Subject;
 use crate::ordering::Verdict;
 use crate::resolve::Source;
-use crate::{Code, Finding, Lookup, Provision, Severity};
+use crate::{Code, Finding, Lookup, Provision, Repair, Severity};
 
 pub const EXPLANATION: &str = r#"A kind is looked up while planning, and the same run installs its CRD.
 
@@ -25,7 +25,7 @@ Apply the object in a later stage, or with something that resolves its kind only
 It is a warning that says "probably" when the object waits for an installer that may or may not bring the CRD."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
-    if subject.unit.lookup != Lookup::Plan {
+    if subject.unit.lookup != Lookup::Plan || subject.cx.engine.foresees_unseen(&subject.need_for_kind()) {
         return None;
     }
     let is_awaited = |installer: &Source| subject.cx.engine.order.precedes(installer.id, subject.id);
@@ -40,11 +40,12 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         "{} {fails} on a new cluster: it looks up {kind} before `{name}` installs that CRD. {}",
         tool.plan, tool.plan_advice
     );
+    let repair = Repair::DeferLookup { unit: subject.id, installer: installer.id };
     if !is_guess {
-        return Some(blaming(subject, Code::CrdNeededAtPlan, installer, "installs the CRD", message));
+        return Some(blaming(subject, Code::CrdNeededAtPlan, installer, "installs the CRD", message).with_repair(repair));
     }
     // The user's own edge is the evidence, and the message already says "probably".
     let provision = &Provision { is_certain: true, ..installer.provision.clone() };
     let finding = blaming(subject, Code::CrdNeededAtPlan, Source { provision, ..installer }, "probably installs the CRD", message);
-    Some(finding.at_most(Severity::Warning))
+    Some(finding.at_most(Severity::Warning).with_repair(repair))
 }

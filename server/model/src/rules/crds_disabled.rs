@@ -1,6 +1,6 @@
 use super::fault::{is_namesake, unseen_namesakes};
 use crate::check::{Subject, hedged_by_presence};
-use crate::{Code, Finding, Severity, Topic};
+use crate::{Code, Finding, Repair, Severity, Topic};
 
 pub const EXPLANATION: &str = r#"The chart that should install a CRD is configured not to, and nothing else installs it.
 
@@ -44,6 +44,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     );
     let finding = Finding::error(Code::CrdsDisabled, holder.span, message)
         .with_related(withheld.span, "this leaves the CRD out")
-        .with_related(subject.object.anchor, format!("the {} that needs it", name.kind));
+        .with_related(subject.object.anchor, format!("the {} that needs it", name.kind))
+        .with_repair(Repair::EnableCrds { unit: id, switches: withheld.switches.clone() });
     Some(hedged_by_presence(if is_certain { finding } else { finding.at_most(Severity::Information) }, holder))
 }

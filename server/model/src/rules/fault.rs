@@ -16,7 +16,8 @@ pub(super) fn blaming(subject: &Subject, code: Code, provider: Source, deed: &st
     if !provider.unit.span.contains(provider.provision.span) {
         finding = finding.with_related(provider.provision.span, format!("this {deed}"));
     }
-    if subject.unit.retries && subject.unit.lookup == Lookup::Apply {
+    let is_retried = code != Code::WebhookOrder || subject.unit.tool.retries_webhooks;
+    if is_retried && subject.unit.retries && subject.unit.lookup == Lookup::Apply {
         finding.message += " Until then, only retries save it.";
         finding = finding.at_most(Severity::Warning);
     }

@@ -24,6 +24,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     let fault = match subject.unit.lookup {
         Lookup::Apply if subject.cx.engine.follows_unseen(&subject.need_for_kind()) => return None,
         Lookup::Apply => format!("{command} can fail on a new cluster with no match for {kind}"),
+        _ if subject.cx.engine.foresees_unseen(&subject.need_for_kind()) => return None,
         _ => format!("{command} fails on a new cluster with no match for {kind}"),
     };
     unordered(subject, Code::MissingDependency, subject.verdict, "installs that CRD", &fault)

@@ -5,6 +5,7 @@ mod fault;
 use crate::check::{RunContext, Subject};
 use crate::{Finding, Unit};
 pub use syntax::finding as syntax_finding;
+pub use unsupported_type::finding as unsupported_type_finding;
 
 macro_rules! rules {
     ($($module:ident: $variant:ident = $name:literal,)*) => {
@@ -52,6 +53,7 @@ rules! {
     forbidden_status: ForbiddenStatus = "forbidden-status",
     scope: Scope = "scope",
     ignored_documents: IgnoredDocuments = "ignored-documents",
+    unsupported_type: UnsupportedType = "unsupported-type",
     syntax: Syntax = "syntax",
 }
 
