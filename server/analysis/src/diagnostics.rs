@@ -65,7 +65,7 @@ impl Workspace {
 
     /// What could not be worked out in the `selected` files, once for each place, in the order of path and place.
     pub fn unevaluated(&self, selected: impl Fn(FileId) -> bool) -> Vec<&Unevaluated> {
-        let units = self.real_runs().flat_map(|checked| &checked.run.units);
+        let units = self.runs().flat_map(|checked| &checked.run.units);
         let by_place: FxHashMap<Span, &Unevaluated> = units
             .flat_map(|unit| &unit.contents.unevaluated)
             .filter(|it| selected(it.span.file))
@@ -80,20 +80,16 @@ impl Workspace {
     pub fn summary(&self, selected: impl Fn(FileId) -> bool) -> Summary {
         let files: FxHashSet<&FileId> =
             self.lowerings().flat_map(|it| it.reads.claimed()).filter(|it| selected(**it)).collect();
-        let objects = self.real_runs().flat_map(|checked| &checked.run.units).flat_map(|unit| &unit.contents.objects);
+        let objects = self.runs().flat_map(|checked| &checked.run.units).flat_map(|unit| &unit.contents.objects);
         let objects =
             objects.filter(|it| it.role != Role::Record && (selected(it.anchor.file) || selected(it.span.file)));
         let objects: FxHashSet<Span> = objects.map(|object| object.span).collect();
-        let unresolved = self.real_runs().flat_map(|checked| &checked.report).flat_map(|report| &report.unresolved);
+        let unresolved = self.runs().flat_map(|checked| &checked.report).flat_map(|report| &report.unresolved);
         Summary {
             files: files.len(),
             objects: objects.len(),
             unresolved: unresolved.filter(|span| objects.contains(span)).collect::<FxHashSet<_>>().len(),
             unevaluated: self.unevaluated(selected).len(),
         }
-    }
-
-    fn real_runs(&self) -> impl Iterator<Item = &CheckedRun> {
-        self.runs().filter(|checked| !checked.run.is_hypothetical)
     }
 }

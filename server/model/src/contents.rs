@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kubestage_kinds::catalog::{self, Truth};
 use kubestage_kinds::{Definition, GroupKind, Gvk};
-use kubestage_syntax::{Span, Value};
+use kubestage_syntax::{Entry, Span, Value};
 use smol_str::SmolStr;
 
 use crate::Name;
@@ -139,7 +139,7 @@ impl Contents {
         if let Some(items) = manifest.get("items").filter(|_| gvk.name.kind.ends_with("List")) {
             return items.items().iter().for_each(|item| self.add_manifest(item, timing));
         }
-        let span = manifest.entry("kind").map_or(manifest.span, |kind| kind.key_span.to(kind.value.span));
+        let span = manifest.entry("kind").map_or(manifest.span, Entry::span);
         let provided = provided_by(&gvk.name, manifest);
         self.provisions.extend(provided.into_iter().map(|what| Provision { what, span, timing, is_certain: true }));
         let namespace = manifest.dig(&["metadata", "namespace"]).and_then(Name::of);

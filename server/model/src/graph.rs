@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, VisitMap, Visitable};
 use rustc_hash::FxHashMap;
 
-use crate::{Run, UnitId};
+use crate::{Edge, Run, Unit, UnitId};
 
 /// Arrows lead from a unit to those that start after it.
 type Graph = DiGraph<(), ()>;
@@ -47,7 +47,7 @@ impl<'a> Order<'a> {
         if self.run.units.iter().all(|unit| unit.after.is_empty()) {
             return Vec::new();
         }
-        let graph = self.graph();
+        let graph = &self.graph_of(|unit| unit.after.iter());
         let components = kosaraju_scc(graph).into_iter().filter(|it| it.len() > 1 || graph.contains_edge(it[0], it[0]));
         let mut cycles: Vec<Vec<UnitId>> =
             components.map(|nodes| nodes.iter().map(|node| UnitId(node.index() as u32)).collect()).collect();
@@ -65,16 +65,18 @@ impl<'a> Order<'a> {
     }
 
     fn graph(&self) -> &Graph {
-        self.graph.get_or_init(|| {
-            let mut graph = Graph::with_capacity(self.run.units.len(), 0);
-            for _ in &self.run.units {
-                graph.add_node(());
-            }
-            let edges =
-                self.run.units().flat_map(|(id, unit)| unit.after.iter().map(move |edge| (node(edge.to), node(id))));
-            graph.extend_with_edges(edges);
-            graph
-        })
+        self.graph.get_or_init(|| self.graph_of(|unit| unit.after.iter().chain(&unit.maybe_after)))
+    }
+
+    fn graph_of<I: Iterator<Item = &'a Edge>>(&self, edges: impl Fn(&'a Unit) -> I) -> Graph {
+        let mut graph = Graph::with_capacity(self.run.units.len(), 0);
+        for _ in &self.run.units {
+            graph.add_node(());
+        }
+        graph.extend_with_edges(
+            self.run.units().flat_map(|(id, unit)| edges(unit).map(move |edge| (node(edge.to), node(id)))),
+        );
+        graph
     }
 }
 

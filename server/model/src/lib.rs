@@ -22,5 +22,5 @@ pub use kubestage_kinds::Sending;
 pub use name::Name;
 pub use repair::{Fix, Grade, Repair};
 pub use rules::{Code, syntax_finding, unsupported_type_finding};
-pub use run::{Cluster, Edge, LateInput, Lookup, Presence, Run, Unit, UnitId};
+pub use run::{Cluster, Edge, KindProperty, LateInput, Lookup, Presence, Run, Unit, UnitId};
 pub use tool::{NamespaceRule, StatusRule, Tool};

@@ -43,6 +43,17 @@ impl<'a> Engine<'a> {
     }
 
     pub fn judge(&self, need: &Need, providers: &[Source<'a>]) -> Verdict<'a> {
+        let shares_plan = |provider: &Source| provider.unit.plan == self.run[need.unit].plan;
+        if !providers.iter().all(shares_plan) {
+            let own: Vec<Source> = providers.iter().copied().filter(shares_plan).collect();
+            if providers.iter().any(|it| !shares_plan(it) && self.is_in_time(it, need)) {
+                return Verdict::Met;
+            } else if !own.is_empty() {
+                return self.judge(need, &own);
+            } else if need.when != Lookup::Apply {
+                return self.judge(&Need { when: Lookup::Apply, ..*need }, providers);
+            }
+        }
         if need.when == Lookup::Plan {
             // What a controller registers later is in no plan.
             let is_foreseen =

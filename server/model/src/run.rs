@@ -4,6 +4,7 @@ use std::ops::{Index, IndexMut};
 use std::path::Path;
 use std::sync::Arc;
 
+use kubestage_kinds::Gvk;
 use kubestage_syntax::Span;
 use smol_str::SmolStr;
 
@@ -44,6 +45,10 @@ pub struct Unit {
     /// The units whose CRDs the tool notes as it plans them, and shows to this unit's plan if they come first.
     pub foresees: Option<Arc<[UnitId]>>,
     pub after: Vec<Edge>,
+    /// Edges through something that we cannot see into. They count as order, and never as part of a cycle.
+    pub maybe_after: Vec<Edge>,
+    /// A run may hold several plans, each made when its turn comes. A plan sees what the plans before it applied.
+    pub plan: u32,
     /// It has an edge that could not be followed, so it may wait for anything.
     pub has_unseen_edge: bool,
     pub contents: Contents,
@@ -82,8 +87,8 @@ pub enum Presence {
 pub struct Cluster {
     pub context: Option<SmolStr>,
     pub host: Option<SmolStr>,
-    /// The declaration of whatever makes or describes the cluster.
-    pub source: Option<SmolStr>,
+    /// The type and the name of the declaration that makes or describes the cluster.
+    pub source: Option<(SmolStr, SmolStr)>,
 }
 
 /// Something that a unit needs while planning, and that is known only after apply.
@@ -96,6 +101,15 @@ pub struct LateInput {
     pub cause_span: Span,
     /// The unit that has to be applied first.
     pub source: UnitId,
+    /// It is needed only if this kind has this property.
+    pub only_if: Option<(Gvk, KindProperty)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KindProperty {
+    Namespaced,
+    /// Its CRD describes no field.
+    Schemaless,
 }
 
 impl Run {
@@ -152,6 +166,8 @@ impl Unit {
             retries: false,
             foresees: None,
             after: Vec::new(),
+            maybe_after: Vec::new(),
+            plan: 0,
             has_unseen_edge: false,
             contents: Contents::default(),
             late_inputs: Vec::new(),
@@ -164,6 +180,11 @@ impl Cluster {
     pub fn may_be(&self, other: &Cluster) -> bool {
         let agree =
             |ours: &Option<SmolStr>, theirs: &Option<SmolStr>| ours.is_none() || theirs.is_none() || ours == theirs;
-        agree(&self.context, &other.context) && agree(&self.host, &other.host) && agree(&self.source, &other.source)
+        let are_siblings = self
+            .source
+            .as_ref()
+            .zip(other.source.as_ref())
+            .is_some_and(|(ours, theirs)| ours.0 == theirs.0 && ours.1 != theirs.1);
+        agree(&self.context, &other.context) && agree(&self.host, &other.host) && !are_siblings
     }
 }

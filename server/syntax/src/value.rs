@@ -63,6 +63,13 @@ impl Entry {
     pub fn new(key: impl Into<SmolStr>, value: Value) -> Entry {
         Entry { key: key.into(), key_span: value.span, value }
     }
+
+    /// The key, with its value where that is written right after it rather than brought in from elsewhere.
+    pub fn span(&self) -> Span {
+        const LONGEST_SEPARATOR: u32 = 24;
+        let follows = self.value.span.start.checked_sub(self.key_span.end).is_some_and(|gap| gap <= LONGEST_SEPARATOR);
+        if follows { self.key_span.to(self.value.span) } else { self.key_span }
+    }
 }
 
 impl Value {
