@@ -1,12 +1,108 @@
+//! Charts on disk. A render is kept across edits that only move the text which the release is declared in.
+
+use std::cell::RefCell;
 use std::path::Path;
 
-use kubestage_model::Contents;
+use kubestage_kinds::catalog::Truth;
+use kubestage_model::{Provided, Withheld};
+use kubestage_syntax::{FileId, Span, SyntaxError, Value};
 
-use super::{Release, TEMPLATE_TIMING};
+use super::engine::{self, Absent, Input, Output};
+use super::{Manifest, Release, Rendered, TEMPLATE_TIMING, package};
 use crate::Context;
 
-pub(super) fn install(_path: &Path, release: &Release, _cx: &Context) -> Contents {
-    let mut contents = Contents::default();
-    contents.add_unevaluated(release.span, "local charts are not evaluated", TEMPLATE_TIMING);
-    contents
+/// Each span of the caller is replaced by the start of a file of its own, numbered from here.
+const FIRST_STAND_IN: u32 = 1 << 31;
+
+struct Memo {
+    output: Output,
+    /// For each manifest, whether it has a stand-in. Large CRDs seldom do.
+    has_stand_ins: Vec<bool>,
+}
+
+pub(super) fn render(path: &Path, release: &Release, cx: &Context) -> Rendered {
+    let originals = RefCell::new(Vec::new());
+    let stand_in = |span: Span| {
+        originals.borrow_mut().push(span);
+        Span::new(FileId(FIRST_STAND_IN + originals.borrow().len() as u32 - 1), 0..span.len())
+    };
+    let span = stand_in(release.span);
+    let [name, namespace, values] = [&release.name, &release.namespace, &release.values].map(|it| it.respanned(&stand_in));
+    let input = Input { name, namespace, values, skips_crds: release.skip_crds.is_some() };
+    let memo = cx.memo((path, span, &input), |cx| {
+        let package = package::load(path, span, cx.reader);
+        let output = engine::render(package.as_ref().as_ref().map_err(String::clone)?, &input, cx);
+        let has_stand_ins = output.manifests.iter().map(|it| has_stand_ins(&it.value)).collect();
+        Ok::<_, String>(Memo { output, has_stand_ins })
+    });
+    let originals = originals.into_inner();
+    let restore = |span: Span| match span.file.0.checked_sub(FIRST_STAND_IN).map(|it| originals.get(it as usize)) {
+        Some(Some(original)) => Span { file: original.file, ..span.shifted(original.start.into()) },
+        Some(None) => release.span,
+        None => span,
+    };
+    match &*memo {
+        Ok(memo) => memo.rendered(release, &restore, cx),
+        Err(reason) => Rendered::unevaluated(release.span, format!("the chart could not be loaded: {reason}")),
+    }
+}
+
+fn has_stand_ins(value: &Value) -> bool {
+    let is_stand_in = |span: Span| span.file.0 >= FIRST_STAND_IN;
+    value.find(&|it| is_stand_in(it.span) || it.entries().iter().any(|entry| is_stand_in(entry.key_span))).is_some()
+}
+
+impl Memo {
+    fn rendered(&self, release: &Release, restore: &impl Fn(Span) -> Span, cx: &Context) -> Rendered {
+        let Output { manifests, switched_off, absent, failures, errors } = &self.output;
+        let mut rendered = Rendered::default();
+        let restored = |manifest: &Manifest, has_stand_ins: bool| match has_stand_ins {
+            true => Manifest { value: manifest.value.respanned(restore), ..*manifest },
+            false => manifest.clone(),
+        };
+        let is_skipped = |manifest: &Manifest| manifest.is_in_crds_folder && release.skip_crds.is_some();
+        let withheld = |manifest: &Manifest, switches| {
+            let withheld = release.withholds(manifest.definition()?.into(), switches, "", is_skipped(manifest));
+            Some(Withheld { is_certain: manifest.is_certain && !release.values.open, ..withheld })
+        };
+        for manifest in manifests.iter().zip(&self.has_stand_ins).map(|(it, has)| restored(it, *has)) {
+            if is_skipped(&manifest) {
+                rendered.rest.withheld.extend(withheld(&manifest, Vec::new()));
+            } else {
+                rendered.manifests.push(manifest);
+            }
+        }
+        for off in switched_off {
+            let manifest = restored(&off.manifest, has_stand_ins(&off.manifest.value));
+            rendered.rest.withheld.extend(withheld(&manifest, off.switches.clone()));
+        }
+        for failure in failures {
+            let reason = format!("the chart could not be rendered: {}", failure.reason);
+            rendered.rest.add_unevaluated(restore(failure.span), reason, TEMPLATE_TIMING);
+        }
+        rendered.rest.errors.extend(errors.iter().map(|it| SyntaxError { span: restore(it.span), ..it.clone() }));
+        absent.iter().for_each(|dependency| add_absent(&mut rendered, dependency, release, restore, cx));
+        rendered
+    }
+}
+
+fn add_absent(rendered: &mut Rendered, absent: &Absent, parent: &Release, restore: &impl Fn(Span) -> Span, cx: &Context) {
+    let (values, span) = (absent.values.respanned(restore), restore(absent.span));
+    let release = Release { chart: absent.chart.clone(), values, span, ..parent.clone() };
+    let mut own = super::render_in_steps(&release, &absent.prefix, cx);
+    if absent.is_on == Truth::No {
+        let switches: Vec<_> = absent.switches.iter().map(|path| (path.clone(), true)).collect();
+        for provision in own.rest.provisions {
+            if let Provided::Kind(definition) = provision.what {
+                rendered.rest.withheld.push(parent.withholds(definition, switches.clone(), "", false));
+            }
+        }
+        return;
+    }
+    if absent.is_on == Truth::Maybe {
+        own.rest.make_uncertain();
+        own.manifests.iter_mut().for_each(|manifest| manifest.is_certain = false);
+    }
+    rendered.manifests.extend(own.manifests);
+    rendered.rest.append(own.rest);
 }

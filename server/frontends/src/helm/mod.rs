@@ -1,7 +1,17 @@
 //! What a Helm release installs and consumes, whichever tool asks for it.
 
+mod builtins;
+mod charts;
+mod documents;
+mod engine;
+mod extras;
+mod family;
 mod local;
+mod order;
+mod package;
 mod remote;
+mod switches;
+pub(crate) mod template;
 pub mod values;
 
 use std::path::PathBuf;
@@ -12,6 +22,8 @@ use kubestage_model::{Contents, Name, Object, Provided, Role, Timing, Withheld};
 use kubestage_syntax::{Span, Value};
 
 use crate::Context;
+pub use charts::{Charts, HELM};
+pub use documents::Manifest;
 
 #[derive(Clone, Debug, Hash)]
 pub struct Release {
@@ -40,6 +52,16 @@ pub enum Chart {
         version: Value,
     },
     Unknown,
+}
+
+/// What `helm template` prints, with `crds/` unless the release skips it, for a tool that applies it by its own rules.
+#[derive(Clone, Debug, Default)]
+pub struct Rendered {
+    /// Hooks included. The release's namespace is not filled in.
+    pub manifests: Vec<Manifest>,
+    /// What has no manifest: all that the catalog says of a remote chart, CRDs that are left out, and what could not
+    /// be rendered. [`render`] gives everything in it the default timing.
+    pub rest: Contents,
 }
 
 /// The steps of `helm install`, far enough apart for hooks to be ordered by weight in between.
@@ -83,17 +105,7 @@ impl Chart {
 
 /// A first `helm install`, in the steps of [`step`]. The objects of a local chart are anchored in its templates.
 pub fn install(release: &Release, cx: &Context) -> Contents {
-    let mut contents = match &release.chart {
-        Chart::Local(path) => local::install(path, release, cx),
-        Chart::Remote { repository, name, version } => {
-            remote::install(repository.as_deref(), name, version, release, cx)
-        }
-        Chart::Unknown => {
-            let mut contents = Contents::default();
-            contents.add_unevaluated(release.span, "the chart's name could not be worked out", TEMPLATE_TIMING);
-            contents
-        }
-    };
+    let mut contents = order::first_install(render_in_steps(release, "", cx));
     let namespace = Name::of(&release.namespace);
     contents.default_namespace(namespace.as_ref());
     if let Some(name) = namespace.clone().filter(|_| release.create_namespace) {
@@ -108,15 +120,61 @@ pub fn install(release: &Release, cx: &Context) -> Contents {
     contents
 }
 
+/// The chart's objects, with no order, release record or namespace of Helm's.
+pub fn render(release: &Release, cx: &Context) -> Rendered {
+    let mut rendered = render_in_steps(release, "", cx);
+    rendered.rest.timings().for_each(|timing| *timing = Timing::default());
+    rendered
+}
+
+/// `prefix` leads from the values that the user writes to those of `release`, if that is a subchart.
+fn render_in_steps(release: &Release, prefix: &str, cx: &Context) -> Rendered {
+    match &release.chart {
+        Chart::Local(path) => local::render(path, release, cx),
+        Chart::Remote { repository, name, version } => {
+            remote::render(repository.as_deref(), name, version, release, prefix, cx)
+        }
+        Chart::Unknown => Rendered::unevaluated(release.span, "the chart could not be found or worked out".into()),
+    }
+}
+
+impl Rendered {
+    fn unevaluated(span: Span, reason: String) -> Rendered {
+        let mut rendered = Rendered::default();
+        rendered.rest.add_unevaluated(span, reason, TEMPLATE_TIMING);
+        rendered
+    }
+
+    /// Gives each manifest the timing that `timing_of` chooses, and `rest` to what has no manifest.
+    pub fn into_contents(mut self, rest: Timing, timing_of: impl Fn(&Manifest) -> Timing) -> Contents {
+        self.rest.timings().for_each(|timing| *timing = rest);
+        self.manifests.iter().for_each(|manifest| manifest.add_to(&mut self.rest, timing_of(manifest)));
+        self.rest
+    }
+}
+
+impl Manifest {
+    /// [`Contents::add_manifest`], with the manifest's certainty.
+    pub fn add_to(&self, contents: &mut Contents, timing: Timing) {
+        let mut own = Contents::default();
+        own.add_manifest(&self.value, timing);
+        if !self.is_certain {
+            own.make_uncertain();
+        }
+        contents.append(own);
+    }
+}
+
 impl Release {
     /// A CRD that is left out until `switches` are set and, if `is_skipped`, the option to skip CRDs is removed.
-    fn withholds(&self, definition: Arc<Definition>, switches: Vec<(String, bool)>, is_skipped: bool) -> Withheld {
+    fn withholds(&self, definition: Arc<Definition>, switches: Vec<(String, bool)>, prefix: &str, is_skipped: bool) -> Withheld {
+        let written = switches.iter().find_map(|(path, _)| self.values.lookup(path.split('.'))).map(|value| value.span);
+        let switches: Vec<_> = switches.into_iter().map(|(path, state)| (format!("{prefix}{path}"), state)).collect();
         let skip = self.skip_crds.filter(|_| is_skipped);
         let mut advice: Vec<String> =
             switches.iter().map(|(path, state)| format!("Set `{path}` to {state}.")).collect();
         advice.extend(skip.map(|(_, option)| format!("Remove {option}.")));
         let advice = if advice.is_empty() { "Turn it on in the chart's values.".into() } else { advice.join(" ") };
-        let written = switches.iter().find_map(|(path, _)| self.values.lookup(path.split('.'))).map(|value| value.span);
         let span = written.or(skip.map(|(span, _)| span)).unwrap_or(self.span);
         Withheld { definition, span, switches, advice, is_certain: true }
     }

@@ -1,0 +1,63 @@
+//! Charts that nothing else in the workspace installs. Each is judged as a first `helm install` with its defaults.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kubestage_model::{Run, Tool, Unit};
+use kubestage_syntax::{SourceFile, Value, normalize};
+
+use super::{Chart, Release, install, package, values};
+use crate::{Clue, Context, Entry, FrontEnd, Lowered};
+
+pub static HELM: Tool = Tool {
+    sender: "Helm",
+    apply: "`helm install`",
+    unit_advice: "Helm resolves the kinds of all templates before it creates any, so move the CRD to `crds/`, or \
+                  install it with a release of its own.",
+    ..Tool::LENIENT
+};
+
+pub struct Charts;
+
+impl FrontEnd for Charts {
+    fn scans(&self, path: &Path) -> bool {
+        path.file_name().is_some_and(|name| name == "Chart.yaml")
+    }
+
+    fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
+        let (folder, documents) = (path.parent()?, file.yaml());
+        let dependencies = documents.iter().filter_map(|it| it.value.get("dependencies")).flat_map(Value::items);
+        let includes = dependencies.filter_map(package::linked_folder).map(|it| normalize(&folder.join(it)));
+        Some(Clue { anchor: folder.into(), includes: includes.filter(|it| it != folder).collect() })
+    }
+
+    /// A chart in the `charts/` of another is a subchart, and so is one that another links to.
+    fn entries(&self, clues: &[(&Arc<Path>, &Clue)]) -> Vec<Entry> {
+        let includes: rustc_hash::FxHashMap<&Path, &[_]> = clues.iter().map(|(_, it)| (&*it.anchor, &*it.includes)).collect();
+        let linked: rustc_hash::FxHashSet<&Path> = includes.values().copied().flatten().map(|it| &**it).collect();
+        let is_subchart = |folder: &Path| {
+            let holder = folder.parent().filter(|it| it.ends_with("charts")).and_then(Path::parent);
+            holder.is_some_and(|it| includes.contains_key(it)) || linked.contains(folder)
+        };
+        let charts = clues.iter().filter(|(_, clue)| !is_subchart(&clue.anchor));
+        charts.map(|(file, clue)| Entry { anchor: clue.anchor.clone(), files: vec![Arc::clone(file)] }).collect()
+    }
+
+    fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
+        let Ok(file) = cx.reader.read(&entry.anchor.join("Chart.yaml")) else { return Vec::new() };
+        let package = package::load(&entry.anchor, file.span(), cx.reader);
+        let (name, span) = package.as_ref().as_ref().map_or(("", file.span().at_start()), |it| (it.name(), it.span));
+        let release = Release {
+            chart: Chart::Local(entry.anchor.to_path_buf()),
+            name: Value::str("release-name", span),
+            namespace: Value::str("default", span),
+            values: values::empty(span),
+            skip_crds: None,
+            create_namespace: false,
+            span,
+        };
+        let mut run = Run::new(entry.anchor.clone());
+        run.add(Unit { contents: install(&release, cx), ..Unit::new(name, span, &HELM) });
+        vec![run.into()]
+    }
+}
