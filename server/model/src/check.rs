@@ -48,6 +48,7 @@ pub fn check(run: &Run, index: &Index, environment: &Environment) -> Report {
     let mut report = Report { findings: run.findings.clone(), ..Report::default() };
     report.findings.extend(rules::check_run(&cx));
     for (id, unit) in run.units() {
+        report.findings.extend(unit.contents.errors.iter().map(rules::syntax_finding));
         let mut findings = rules::check_unit(&cx, unit);
         let mut resolutions: FxHashMap<&GroupKind, Rc<Resolution>> = FxHashMap::default();
         for object in &unit.contents.objects {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kubestage_kinds::catalog::{self, Truth};
 use kubestage_kinds::{Definition, GroupKind, Gvk};
-use kubestage_syntax::{Entry, Span, Value};
+use kubestage_syntax::{Entry, Span, SyntaxError, Value};
 use smol_str::SmolStr;
 
 use crate::Name;
@@ -17,6 +17,8 @@ pub struct Contents {
     pub unevaluated: Vec<Unevaluated>,
     /// Documents that the tool is given and silently leaves out.
     pub ignored: Vec<Span>,
+    /// In the files that it is made from, such as a chart's templates.
+    pub errors: Vec<SyntaxError>,
 }
 
 #[derive(Clone, Debug)]
@@ -205,6 +207,7 @@ impl Contents {
         self.withheld.extend(other.withheld);
         self.unevaluated.extend(other.unevaluated);
         self.ignored.extend(other.ignored);
+        self.errors.extend(other.errors);
     }
 
     /// Sends the findings on every object to `anchor`, for a tool whose users repair them there.

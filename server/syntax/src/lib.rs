@@ -2,6 +2,7 @@
 
 pub mod edit;
 mod files;
+pub mod gotemplate;
 pub mod hcl;
 mod json;
 pub mod limits;

@@ -79,7 +79,8 @@ pub fn chart(package: &Package, name: &str, is_root: bool) -> Datum {
 
 pub fn files(package: &Package) -> Datum {
     const OWN: [&str; 4] = ["Chart.yaml", "Chart.lock", "values.yaml", "values.schema.json"];
-    let files = package.files.iter().filter(|(name, _)| !name.starts_with("templates/") && !OWN.contains(&name.as_str()));
+    let files =
+        package.files.iter().filter(|(name, _)| !name.starts_with("templates/") && !OWN.contains(&name.as_str()));
     Datum::Object(Rc::new(Files(files.map(|(name, file)| (name.clone(), file.clone())).collect())))
 }
 
@@ -161,7 +162,9 @@ impl Object for Files {
                 let pattern = call.str(0)?.replace("**/", "\0").replace("**", "**/*").replace('\0', "*/**/");
                 let glob = GlobBuilder::new(&pattern).literal_separator(true).build().or(Err(Stop::Unknown))?;
                 let glob = glob.compile_matcher();
-                Ok(Datum::Object(Rc::new(Files(self.0.iter().filter(|(name, _)| glob.is_match(name)).cloned().collect()))))
+                Ok(Datum::Object(Rc::new(Files(
+                    self.0.iter().filter(|(name, _)| glob.is_match(name)).cloned().collect(),
+                ))))
             }
             "AsConfig" => call.then("toYaml", self.by_name(|name| name.rsplit('/').next().unwrap_or(name), reader)),
             _ => Err(Stop::Unknown),

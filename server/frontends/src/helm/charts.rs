@@ -33,7 +33,8 @@ impl FrontEnd for Charts {
 
     /// A chart in the `charts/` of another is a subchart, and so is one that another links to.
     fn entries(&self, clues: &[(&Arc<Path>, &Clue)]) -> Vec<Entry> {
-        let includes: rustc_hash::FxHashMap<&Path, &[_]> = clues.iter().map(|(_, it)| (&*it.anchor, &*it.includes)).collect();
+        let includes: rustc_hash::FxHashMap<&Path, &[_]> =
+            clues.iter().map(|(_, it)| (&*it.anchor, &*it.includes)).collect();
         let linked: rustc_hash::FxHashSet<&Path> = includes.values().copied().flatten().map(|it| &**it).collect();
         let is_subchart = |folder: &Path| {
             let holder = folder.parent().filter(|it| it.ends_with("charts")).and_then(Path::parent);

@@ -36,7 +36,11 @@ pub fn parse(text: &Text, reader: &Reader) -> Parsed {
             document.push_computed("\n", document.span_of(part.len()..part.len()));
             for yaml::Document { value, error, .. } in yaml::parse(&document, Dialect::Kubectl) {
                 let is_certain = error.is_none() && !is_doubted(part);
-                parsed.manifests.extend((!value.is_null()).then_some(Manifest { value, is_in_crds_folder: false, is_certain }));
+                parsed.manifests.extend((!value.is_null()).then_some(Manifest {
+                    value,
+                    is_in_crds_folder: false,
+                    is_certain,
+                }));
                 parsed.error = parsed.error.or(error);
             }
         }
@@ -68,7 +72,8 @@ impl Manifest {
 
     /// The events in its `helm.sh/hook`, such as `pre-install`.
     pub fn hooks(&self) -> impl Iterator<Item = &str> {
-        let events = self.value.str_at(&["metadata", "annotations", "helm.sh/hook"]).filter(|_| !self.is_in_crds_folder);
+        let events =
+            self.value.str_at(&["metadata", "annotations", "helm.sh/hook"]).filter(|_| !self.is_in_crds_folder);
         events.into_iter().flat_map(|it| it.split(',')).map(str::trim)
     }
 }

@@ -87,7 +87,8 @@ impl Pass {
         }
         let installed = output.manifests.iter().filter(|it| it.is_certain && !input.skips_crds).flat_map(apis_of);
         let settled = installed.map(|api| (api, true)).chain(lacking.into_iter().map(|api| (api, false))).collect();
-        let api_versions = Rc::new(ApiVersions { release: cx.settings.release, settled, unanswered: Default::default() });
+        let api_versions =
+            Rc::new(ApiVersions { release: cx.settings.release, settled, unanswered: Default::default() });
         let shared = [
             ("Release", builtins::release(&input.name, &input.namespace)),
             ("Capabilities", builtins::capabilities(&api_versions)),
@@ -159,7 +160,11 @@ impl Job<'_> {
             evaluator.state.change(dot, "Template", Some((NOWHERE, names)));
         }
         let text = evaluator.render(&self.template, &self.dot);
-        if self.name.ends_with("NOTES.txt") { Default::default() } else { documents::parse(&text, evaluator.state.reader) }
+        if self.name.ends_with("NOTES.txt") {
+            Default::default()
+        } else {
+            documents::parse(&text, evaluator.state.reader)
+        }
     }
 }
 
@@ -216,7 +221,8 @@ impl Output {
 
         for job in jobs().filter(|job| switches::may_hold_crds(&job.name, &job.template)) {
             let seen = rendered.iter().find(|(it, _)| it.name == job.name).map(|(_, it)| it.manifests.as_slice());
-            let found = switches::search(&job.template, seen.unwrap_or_default(), evaluator, |it| job.render(it).manifests);
+            let found =
+                switches::search(&job.template, seen.unwrap_or_default(), evaluator, |it| job.render(it).manifests);
             self.switched_off.extend(found.into_iter().map(|mut it| {
                 it.switches.splice(0..0, job.member.switches.iter().map(|path| (path.clone(), true)));
                 it

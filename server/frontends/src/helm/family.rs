@@ -117,7 +117,8 @@ impl<'p> Member<'p> {
     fn import_values(&mut self) {
         self.children.iter_mut().for_each(Member::import_values);
         for child in self.children.iter().filter(|child| child.is_on != Truth::No) {
-            for import in child.dependency.and_then(|it| it.get("import-values")).map(Value::items).unwrap_or_default() {
+            for import in child.dependency.and_then(|it| it.get("import-values")).map(Value::items).unwrap_or_default()
+            {
                 let from = import.as_str().map(|it| format!("exports.{it}"));
                 let Some(from) = from.as_deref().or(import.str_at(&["child"])) else { continue };
                 let given = self.defaults.get(child.name()).cloned().unwrap_or_else(|| values::empty(import.span));

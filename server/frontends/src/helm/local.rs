@@ -27,7 +27,8 @@ pub(super) fn render(path: &Path, release: &Release, cx: &Context) -> Rendered {
         Span::new(FileId(FIRST_STAND_IN + originals.borrow().len() as u32 - 1), 0..span.len())
     };
     let span = stand_in(release.span);
-    let [name, namespace, values] = [&release.name, &release.namespace, &release.values].map(|it| it.respanned(&stand_in));
+    let [name, namespace, values] =
+        [&release.name, &release.namespace, &release.values].map(|it| it.respanned(&stand_in));
     let input = Input { name, namespace, values, skips_crds: release.skip_crds.is_some() };
     let memo = cx.memo((path, span, &input), |cx| {
         let package = package::load(path, span, cx.reader);
@@ -86,7 +87,13 @@ impl Memo {
     }
 }
 
-fn add_absent(rendered: &mut Rendered, absent: &Absent, parent: &Release, restore: &impl Fn(Span) -> Span, cx: &Context) {
+fn add_absent(
+    rendered: &mut Rendered,
+    absent: &Absent,
+    parent: &Release,
+    restore: &impl Fn(Span) -> Span,
+    cx: &Context,
+) {
     let (values, span) = (absent.values.respanned(restore), restore(absent.span));
     let release = Release { chart: absent.chart.clone(), values, span, ..parent.clone() };
     let mut own = super::render_in_steps(&release, &absent.prefix, cx);

@@ -167,7 +167,13 @@ impl Manifest {
 
 impl Release {
     /// A CRD that is left out until `switches` are set and, if `is_skipped`, the option to skip CRDs is removed.
-    fn withholds(&self, definition: Arc<Definition>, switches: Vec<(String, bool)>, prefix: &str, is_skipped: bool) -> Withheld {
+    fn withholds(
+        &self,
+        definition: Arc<Definition>,
+        switches: Vec<(String, bool)>,
+        prefix: &str,
+        is_skipped: bool,
+    ) -> Withheld {
         let written = switches.iter().find_map(|(path, _)| self.values.lookup(path.split('.'))).map(|value| value.span);
         let switches: Vec<_> = switches.into_iter().map(|(path, state)| (format!("{prefix}{path}"), state)).collect();
         let skip = self.skip_crds.filter(|_| is_skipped);

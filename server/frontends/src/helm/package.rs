@@ -178,9 +178,17 @@ fn ignore_rules(text: &str) -> Vec<IgnoreRule> {
     let rule = |line: &str| {
         let pattern = line.trim_end_matches('/');
         let glob = GlobBuilder::new(pattern.trim_start_matches('/')).literal_separator(true).build().ok()?;
-        Some(IgnoreRule { glob: glob.compile_matcher(), only_folders: line != pattern, is_anchored: pattern.contains('/') })
+        Some(IgnoreRule {
+            glob: glob.compile_matcher(),
+            only_folders: line != pattern,
+            is_anchored: pattern.contains('/'),
+        })
     };
-    text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', '!'])).filter_map(rule).collect()
+    text.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with(['#', '!']))
+        .filter_map(rule)
+        .collect()
 }
 
 fn is_ignored(name: &str, rules: &[IgnoreRule]) -> bool {

@@ -54,7 +54,10 @@ pub(super) fn render(
     contents.withheld.extend(installation.crds.iter().filter(is_left_out).map(|crd| {
         let switches = crd.when.and_then(|when| when.switches(&release.values, true)).unwrap_or_default();
         let switches = switches.into_iter().map(|(path, state)| (path.to_owned(), state)).collect();
-        Withheld { is_certain, ..release.withholds(crd.definition.clone(), switches, prefix, installed_by(crd.via).is_none()) }
+        Withheld {
+            is_certain,
+            ..release.withholds(crd.definition.clone(), switches, prefix, installed_by(crd.via).is_none())
+        }
     }));
     rendered
 }

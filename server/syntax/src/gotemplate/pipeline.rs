@@ -26,7 +26,8 @@ impl Parser<'_> {
                 break;
             }
             let command = self.command()?;
-            let is_constant = matches!(command.head.term, Term::Literal(_) | Term::Dot) && command.head.fields.is_empty();
+            let is_constant =
+                matches!(command.head.term, Term::Literal(_) | Term::Dot) && command.head.fields.is_empty();
             if is_constant && !commands.is_empty() {
                 return Err(self.error("only a function can follow `|`"));
             }

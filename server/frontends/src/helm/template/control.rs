@@ -74,7 +74,10 @@ impl Evaluator<'_> {
             Datum::Dict(dict) => {
                 let members = dict.members();
                 let entries = members.entries.iter();
-                (entries.map(|(key, (at, it))| (Value::str(key.clone(), *at).into(), it.clone())).collect(), members.open)
+                (
+                    entries.map(|(key, (at, it))| (Value::str(key.clone(), *at).into(), it.clone())).collect(),
+                    members.open,
+                )
             }
             Datum::Object(object) => self.members(&object.plain(self.state.reader), span),
             Datum::Scalar(value) => match value.data {
@@ -110,7 +113,13 @@ impl Evaluator<'_> {
     }
 
     /// All that the loop does is in doubt if an unknown condition decides on a `break` or `continue`.
-    fn repeat_with_exits(&mut self, template: &Template, control: &Control, members: &[(Datum, Datum)], out: &mut Text) {
+    fn repeat_with_exits(
+        &mut self,
+        template: &Template,
+        control: &Control,
+        members: &[(Datum, Datum)],
+        out: &mut Text,
+    ) {
         let outer = std::mem::take(&mut self.may_have_left);
         let (before, mark, mut text) = (self.variables.clone(), self.state.mark(), Text::default());
         self.repeat(template, control, members, &mut text);

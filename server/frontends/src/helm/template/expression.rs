@@ -142,7 +142,8 @@ impl Evaluator<'_> {
             ("tpl", [source, dot]) => self.tpl(source, dot, span),
             ("required", [_, value]) if is_missing(value) => {
                 let path = self.last_empty_value.take();
-                let path = path.and_then(|(dict, key)| Some(format_smolstr!("{}{key}", dict.members().prefix.as_ref()?)));
+                let path =
+                    path.and_then(|(dict, key)| Some(format_smolstr!("{}{key}", dict.members().prefix.as_ref()?)));
                 self.missed.extend(path.filter(|_| self.doubts == 0));
                 self.fail(span, "a required value is not set")
             }

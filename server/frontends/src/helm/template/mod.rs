@@ -102,7 +102,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn add_defines(&mut self, template: &Arc<Template>) {
-        let is_blank = |node: &Node| matches!(node, Node::Text(it) if template.text.as_str()[it.clone()].trim().is_empty());
+        let is_blank =
+            |node: &Node| matches!(node, Node::Text(it) if template.text.as_str()[it.clone()].trim().is_empty());
         for (position, (name, body)) in template.defines.iter().enumerate() {
             if !body.iter().all(is_blank) || !self.named.contains_key(name) {
                 self.named.insert(name.clone(), (template.clone(), Some(position)));
@@ -205,7 +206,8 @@ impl<'a> Evaluator<'a> {
     /// Past the limit it uses up the budget, since a template that recurses without end may do so many times over.
     fn descend(&mut self, span: impl FnOnce() -> Span) -> bool {
         if self.depth >= DEPTH {
-            self.failure.get_or_insert(Failure { span: span(), reason: format!("it is nested more than {DEPTH} deep") });
+            self.failure
+                .get_or_insert(Failure { span: span(), reason: format!("it is nested more than {DEPTH} deep") });
             self.state.spend(WORK);
             return false;
         }

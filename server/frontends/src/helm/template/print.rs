@@ -100,7 +100,8 @@ pub fn printf(format: &Text, arguments: &[Value], span: Span) -> Option<Text> {
             out.push_computed("%", span);
             continue;
         }
-        let (width, precision) = options.split_once('.').map_or((options, None), |(it, digits)| (it, digits.parse().ok()));
+        let (width, precision) =
+            options.split_once('.').map_or((options, None), |(it, digits)| (it, digits.parse().ok()));
         let size: usize = width.trim_start_matches(['-', '0']).parse().unwrap_or(0);
         if options.contains('+') || size.max(precision.unwrap_or(0)) >= WIDTH {
             return None;

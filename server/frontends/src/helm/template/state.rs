@@ -94,7 +94,8 @@ impl<'a> State<'a> {
         match datum {
             Datum::Scalar(value) => value.clone().at(place(value.span)),
             Datum::List(list) => {
-                Value::list(list.items.iter().map(|item| self.snapshot_at(item, span, depth + 1)), span).opened(list.open)
+                Value::list(list.items.iter().map(|item| self.snapshot_at(item, span, depth + 1)), span)
+                    .opened(list.open)
             }
             Datum::Dict(dict) => {
                 let members = dict.members();

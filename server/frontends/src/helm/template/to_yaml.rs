@@ -80,7 +80,9 @@ fn natural_key(key: &str) -> Vec<(Ordering, u64, char)> {
     let mut parts: Vec<(Ordering, u64, char)> = Vec::with_capacity(key.len());
     for character in key.chars() {
         match (character.to_digit(10), parts.last_mut()) {
-            (Some(digit), Some((Ordering::Equal, number, _))) => *number = number.saturating_mul(10).saturating_add(digit.into()),
+            (Some(digit), Some((Ordering::Equal, number, _))) => {
+                *number = number.saturating_mul(10).saturating_add(digit.into())
+            }
             (Some(digit), _) => parts.push((Ordering::Equal, digit.into(), '0')),
             (None, _) if character.is_alphabetic() => parts.push((Ordering::Greater, 0, character)),
             (None, _) => parts.push((Ordering::Less, 0, character)),
@@ -92,7 +94,8 @@ fn natural_key(key: &str) -> Vec<(Ordering, u64, char)> {
 /// `continuation` is `None` for a key, which stays on one line.
 fn push_string(out: &mut Text, text: &Text, continuation: Option<usize>, span: Span) {
     let string = text.as_str();
-    let is_special = |it: char| it != '\n' && (it.is_control() || it == '\u{FEFF}' || (it > '\u{FFFF}' && !text.has_holes()));
+    let is_special =
+        |it: char| it != '\n' && (it.is_control() || it == '\u{FEFF}' || (it > '\u{FFFF}' && !text.has_holes()));
     let has_special = string.contains(is_special);
     if let Some(indent) = continuation.filter(|_| string.contains('\n'))
         && !(has_special || string.ends_with(' ') || string.contains(" \n"))

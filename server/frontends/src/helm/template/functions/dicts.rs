@@ -10,9 +10,10 @@ pub fn call(call: &Call) -> Outcome<Option<Datum>> {
     Ok(Some(match call.name {
         "dict" => {
             let entry = |pair: &[Datum]| {
-                let key = pair[0].as_str().map(SmolStr::new).or_else(|| {
-                    Some(call.shown(&pair[0])).filter(|it| !it.has_holes()).map(|it| it.as_str().into())
-                })?;
+                let key = pair[0]
+                    .as_str()
+                    .map(SmolStr::new)
+                    .or_else(|| Some(call.shown(&pair[0])).filter(|it| !it.has_holes()).map(|it| it.as_str().into()))?;
                 Some((key, (call.value(&pair[0]).span, pair.get(1).cloned().unwrap_or_else(|| call.give_str("")))))
             };
             let entries: Vec<_> = call.arguments.chunks(2).filter_map(entry).collect();

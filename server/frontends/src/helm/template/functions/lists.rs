@@ -62,8 +62,13 @@ pub fn call(call: &Call) -> Outcome<Option<Datum>> {
         }
         "slice" => {
             let items = call.items(0)?;
-            let bound = |index, or| if index < call.arguments.len() { call.int(index).map(|it| it as usize) } else { Ok(or) };
-            closed(if items.is_empty() { items } else { items.get(bound(1, 0)?..bound(2, items.len())?).ok_or(Stop::Refused)? })
+            let bound =
+                |index, or| if index < call.arguments.len() { call.int(index).map(|it| it as usize) } else { Ok(or) };
+            closed(if items.is_empty() {
+                items
+            } else {
+                items.get(bound(1, 0)?..bound(2, items.len())?).ok_or(Stop::Refused)?
+            })
         }
         "len" => call.give_int(length(call, call.argument(0)?)? as i64),
         "index" => (1..call.arguments.len()).try_fold(call.argument(0)?.clone(), |it, key| index(call, &it, key))?,

@@ -55,7 +55,10 @@ pub fn equal(call: &Call, ours: &Datum, theirs: &Datum) -> Option<bool> {
         let start = partial.as_str().split(|it| hole_symbol(it).is_some()).next()?;
         (!whole.starts_with(start.trim_end()) && !start.contains('\n')).then_some(false)
     };
-    call.value(ours).equals(&call.value(theirs)).or_else(|| lacks_start(ours, theirs)).or_else(|| lacks_start(theirs, ours))
+    call.value(ours)
+        .equals(&call.value(theirs))
+        .or_else(|| lacks_start(ours, theirs))
+        .or_else(|| lacks_start(theirs, ours))
 }
 
 fn order(call: &Call) -> Outcome<Ordering> {

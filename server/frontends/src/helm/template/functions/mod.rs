@@ -39,8 +39,16 @@ pub enum Stop {
 type Family = fn(&Call) -> Outcome<Option<Datum>>;
 
 pub fn call(call: &Call) -> Outcome {
-    const FAMILIES: [Family; 8] =
-        [logic::call, strings::call, dicts::call, lists::call, encoding::call, numbers::call, patterns::call, version::call];
+    const FAMILIES: [Family; 8] = [
+        logic::call,
+        strings::call,
+        dicts::call,
+        lists::call,
+        encoding::call,
+        numbers::call,
+        patterns::call,
+        version::call,
+    ];
     // A `must` function returns the error that its twin panics with. Both stop the render.
     let plain = call.name.strip_prefix("must").and_then(|rest| rest.split_at_checked(1));
     let plain = plain.map(|(first, rest)| first.to_ascii_lowercase() + rest);

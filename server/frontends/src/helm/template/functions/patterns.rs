@@ -15,7 +15,9 @@ pub fn call(call: &Call) -> Outcome<Option<Datum>> {
     Ok(Some(match call.name {
         "regexMatch" => call.give_bool(pattern(call)?.is_match(call.str(1)?)),
         "regexFind" => call.give_str(pattern(call)?.find(call.str(1)?).map_or("", |it| it.as_str())),
-        "regexFindAll" => call.give_strings(pattern(call)?.find_iter(call.str(1)?).take(limit()?).map(|it| it.as_str())),
+        "regexFindAll" => {
+            call.give_strings(pattern(call)?.find_iter(call.str(1)?).take(limit()?).map(|it| it.as_str()))
+        }
         "regexSplit" => call.give_strings(pattern(call)?.splitn(call.str(1)?, limit()?)),
         "regexReplaceAll" | "regexReplaceAllLiteral" => {
             let (pattern, string, replacement) = (pattern(call)?, call.str(1)?, call.str(2)?);

@@ -89,14 +89,17 @@ pub fn call(call: &Call) -> Outcome<Option<Datum>> {
         }
         "repeat" => {
             let (count, string) = (usize::try_from(call.int(0)?).or(Err(Stop::Refused))?, call.str(1)?);
-            known((count.saturating_mul(string.len()) <= limits::TEXT_BYTES).then(|| call.give_str(string.repeat(count))))?
+            known(
+                (count.saturating_mul(string.len()) <= limits::TEXT_BYTES).then(|| call.give_str(string.repeat(count))),
+            )?
         }
         "contains" => call.give_bool(call.str(1)?.contains(call.str(0)?)),
         "hasPrefix" => call.give_bool(call.str(1)?.starts_with(call.str(0)?)),
         "hasSuffix" => call.give_bool(call.str(1)?.ends_with(call.str(0)?)),
         "splitList" => call.give_strings(split(call.str(1)?, call.str(0)?, usize::MAX)),
         "split" | "splitn" => {
-            let limit = if call.name == "splitn" { usize::try_from(call.int(1)?).unwrap_or(usize::MAX) } else { usize::MAX };
+            let limit =
+                if call.name == "splitn" { usize::try_from(call.int(1)?).unwrap_or(usize::MAX) } else { usize::MAX };
             let parts = split(call.str(call.arguments.len().max(1) - 1)?, call.str(0)?, limit).enumerate();
             let parts = parts.take_while(|_| call.state.spend(1));
             Datum::dict(parts.map(|(index, it)| (format!("_{index}").into(), (span, call.give_str(it)))), false)
@@ -166,7 +169,8 @@ fn words(string: &str) -> Vec<String> {
     for (index, character) in characters.iter().enumerate() {
         let (before, after) = (index.checked_sub(1).map(|it| characters[it]), characters.get(index + 1));
         let ends_run = before.is_some_and(char::is_uppercase) && after.is_some_and(|it| it.is_lowercase());
-        let starts = character.is_uppercase() && (ends_run || before.is_some_and(|it| it.is_lowercase() || it.is_numeric()));
+        let starts =
+            character.is_uppercase() && (ends_run || before.is_some_and(|it| it.is_lowercase() || it.is_numeric()));
         let is_separator = matches!(character, '_' | '-' | ' ');
         if starts || is_separator {
             words.push(String::new());

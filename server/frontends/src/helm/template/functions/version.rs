@@ -57,7 +57,8 @@ fn partial(text: &str) -> Option<Partial> {
     let text = text.trim_start_matches('v').split('+').next()?;
     let (numbers, pre) = text.split_once('-').unwrap_or((text, ""));
     let numbers = numbers.split('.').take_while(|it| !matches!(*it, "x" | "X" | "*"));
-    let numbers: Vec<u64> = numbers.map(|it| it.parse().ok()).collect::<Option<_>>().filter(|it: &Vec<_>| it.len() <= 3)?;
+    let numbers: Vec<u64> =
+        numbers.map(|it| it.parse().ok()).collect::<Option<_>>().filter(|it: &Vec<_>| it.len() <= 3)?;
     let number = |index: usize| numbers.get(index).copied().unwrap_or(0);
     let version = Version { pre: Prerelease::new(pre).ok()?, ..Version::new(number(0), number(1), number(2)) };
     Some(Partial { version, written: numbers.len() })
