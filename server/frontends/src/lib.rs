@@ -7,4 +7,4 @@ pub mod kubectl;
 pub use front_end::{Clue, Context, Entry, FrontEnd, Lowered, Settings, Speller};
 
 /// A file that a run of one front end has claimed starts no run of a later one.
-pub static FRONT_ENDS: &[&dyn FrontEnd] = &[&kubectl::LooseFiles];
+pub static FRONT_ENDS: &[&dyn FrontEnd] = &[&helm::Charts, &kubectl::LooseFiles];
