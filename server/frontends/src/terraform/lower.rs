@@ -1,0 +1,115 @@
+//! Turns root modules into a run, and into a second one with their switches on where any is off.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kubestage_model::{Edge, Finding, Run, Unit, syntax_finding};
+use kubestage_syntax::hcl;
+use kubestage_syntax::{Entry, Span, Value};
+use rustc_hash::FxHashSet;
+
+use super::config::{Module, is_json};
+use super::eval::{Evaluator, Session};
+use super::instances::Evaluation;
+use super::repair::Repairs;
+use super::resources::Lowerer;
+use super::tree::Tree;
+use crate::{Context, Lowered};
+
+/// One root module, as whatever runs Terraform sets it up.
+pub struct Root {
+    pub folder: Arc<Path>,
+    /// Values for its variables, which its tfvars files override.
+    pub inputs: Value,
+    /// Roots with one number are planned together, before any of them is applied.
+    pub plan: u32,
+    /// The positions of the roots that are applied first, and where that is said.
+    pub after: Vec<(usize, Span)>,
+}
+
+impl Root {
+    pub fn at(folder: Arc<Path>) -> Root {
+        Root { folder, inputs: Value::map([], Span::default()), plan: 0, after: Vec::new() }
+    }
+}
+
+pub fn lower_roots(anchor: &Arc<Path>, roots: &[Root], cx: &Context) -> Vec<Lowered> {
+    let mut trees: Vec<Tree> = Vec::new();
+    for root in roots {
+        let base = trees.last().and_then(|tree| tree.unit_ids().last()).map_or(0, |last| last.0 + 1);
+        trees.push(Tree::build(&root.folder, Module::load(&root.folder, cx), base, cx));
+    }
+    let trees: Arc<[Tree]> = trees.into();
+    let evaluate = |supposes_on: bool| {
+        let evaluation = |(root, tree): (&Root, _)| {
+            let session = Session::new(cx, &root.folder, supposes_on);
+            let inputs = with_variable_files(&root.inputs, &session);
+            Evaluation::new(tree, session, inputs)
+        };
+        roots.iter().zip(trees.iter()).map(evaluation).collect::<Vec<_>>()
+    };
+    let real = evaluate(false);
+    let (mut run, has_switch_off) = lower(anchor, roots, &real, None);
+    run.findings = syntax_findings(&real);
+    let supposed = has_switch_off.then(|| lower(anchor, roots, &evaluate(true), Some(&real)).0);
+    let with_repairs = |run| Lowered { run, speller: Some(Box::new(Repairs { trees: trees.clone() })) };
+    [run].into_iter().chain(supposed).map(with_repairs).collect()
+}
+
+/// `real` is given for the run that supposes the switches on.
+fn lower(anchor: &Arc<Path>, roots: &[Root], evaluations: &[Evaluation], real: Option<&[Evaluation]>) -> (Run, bool) {
+    let mut run = Run { is_hypothetical: real.is_some(), ..Run::new(anchor.clone()) };
+    let mut has_switch_off = false;
+    for (position, (root, evaluation)) in roots.iter().zip(evaluations).enumerate() {
+        run.units.extend(evaluation.tree.units().map(|unit| Unit { plan: root.plan, ..unit }));
+        has_switch_off |= Lowerer::new(evaluation, real.map(|real| &real[position]), &mut run).fill_units();
+        run.labels.extend(real.map_or(evaluation, |real| &real[position]).own_state());
+        run.follows.extend(evaluation.states_read());
+    }
+    for (root, evaluation) in roots.iter().zip(evaluations) {
+        for &(earlier, span) in &root.after {
+            let edges = evaluations[earlier].tree.unit_ids().map(|to| Edge { to, span });
+            run[evaluation.tree.nodes[0].start].after.extend(edges);
+        }
+    }
+    (run, has_switch_off)
+}
+
+/// At most one for each file.
+fn syntax_findings(evaluations: &[Evaluation]) -> Vec<Finding> {
+    let mut reported = FxHashSet::default();
+    let mut findings = Vec::new();
+    for evaluation in evaluations {
+        let nodes = evaluation.tree.nodes.iter().filter(|node| node.downloaded_at.is_none());
+        let in_values = evaluation.session.errors.borrow();
+        let errors = nodes.flat_map(|node| &node.module.errors).chain(in_values.iter());
+        findings.extend(errors.filter(|error| reported.insert(error.span.file)).map(syntax_finding));
+    }
+    findings
+}
+
+/// Adds the files that Terraform loads without being told to, in its order.
+fn with_variable_files(inputs: &Value, session: &Session) -> Value {
+    let listing = session.cx.reader.list(&session.folder);
+    let names = || listing.iter().filter_map(|entry| entry.name.to_str());
+    let stem = |name: &'_ str| name.strip_suffix(".json").unwrap_or(name).to_owned();
+    let automatic = names()
+        .filter(|it| stem(it) == "terraform.tfvars")
+        .chain(names().filter(|it| stem(it).ends_with(".auto.tfvars")));
+    let (mut entries, mut open) = (inputs.entries().to_vec(), inputs.open || inputs.is_unknown());
+    for file in automatic.filter_map(|name| session.cx.reader.read(&session.folder.join(name)).ok()) {
+        let error = if is_json(&file) {
+            let documents = file.yaml();
+            entries.extend(documents.iter().flat_map(|document| document.value.entries()).cloned());
+            documents.iter().find_map(|document| document.error.clone())
+        } else {
+            let (parsed, mut evaluator) = (hcl::parse_file(&file), Evaluator::new(session, &()));
+            entries
+                .extend(parsed.body.attributes.iter().map(|it| Entry::new(it.name.clone(), evaluator.eval(&it.value))));
+            parsed.error.clone()
+        };
+        open |= error.is_some();
+        session.errors.borrow_mut().extend(error);
+    }
+    Value::map(entries, inputs.span).opened(open)
+}

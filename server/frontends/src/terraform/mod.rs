@@ -1,0 +1,41 @@
+//! Terraform and OpenTofu: each root module is a run.
+
+mod attributes;
+mod config;
+mod eval;
+mod instances;
+mod lower;
+mod providers;
+mod repair;
+mod resources;
+mod state;
+mod tools;
+mod tree;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kubestage_syntax::{SourceFile, normalize};
+
+use crate::{Clue, Context, Entry, FrontEnd, Lowered};
+use config::{ConfigFile, Kind};
+use lower::{Root, lower_roots};
+
+pub struct Terraform;
+
+impl FrontEnd for Terraform {
+    fn scans(&self, path: &Path) -> bool {
+        path.file_name().and_then(|name| name.to_str()).is_some_and(config::is_config_file)
+    }
+
+    fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
+        let (folder, config) = (path.parent()?, ConfigFile::of(file));
+        let calls = config.declarations.iter().filter(|declaration| declaration.kind == Kind::Module);
+        let includes = calls.filter_map(|call| Some(normalize(&folder.join(call.local_source()?)))).collect();
+        Some(Clue { includes, ..Clue::at(folder) })
+    }
+
+    fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
+        lower_roots(&entry.anchor, &[Root::at(entry.anchor.clone())], cx)
+    }
+}
