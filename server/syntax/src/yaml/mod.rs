@@ -1,6 +1,7 @@
 //! YAML and JSON as Kubernetes' tools read them, a document at a time.
 
 mod build;
+pub mod edit;
 mod scalar;
 #[cfg(test)]
 mod tests;
