@@ -1,0 +1,2 @@
+{{ define "child.owner" }}child{{ end }}
+{{ include "common.dump" . }}

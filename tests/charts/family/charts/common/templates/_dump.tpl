@@ -1,0 +1,10 @@
+{{- define "common.dump" -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Chart.Name }}
+data:
+  values: {{ toJson .Values | quote }}
+  template: {{ .Template.Name }}
+  owner: {{ include "child.owner" . }}
+{{- end }}

@@ -1,0 +1,1 @@
+{{ define "child.owner" }}parent{{ end }}

@@ -1,0 +1,2 @@
+{{ include "common.dump" . }}
+  subcharts: {{ keys .Subcharts | sortAlpha | join "," | quote }}

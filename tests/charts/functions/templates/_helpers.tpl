@@ -1,0 +1,2 @@
+{{- define "countdown" }}{{ . }}{{ if gt . 0 }} {{ include "countdown" (sub . 1) }}{{ end }}{{ end }}
+{{- define "mark" }}{{ $_ := set . "marked" true }}{{ end }}
