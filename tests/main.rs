@@ -2,4 +2,5 @@
 
 mod cases;
 mod cli;
+mod helm_oracle;
 mod support;
