@@ -106,7 +106,12 @@ impl Tally {
 
 /// The path to the first thing that we claim and Helm contradicts, with both values.
 fn difference(ours: &Value, theirs: &Value) -> Option<String> {
-    let both = || Some(format!(": {:.300?} against {:.300?}", json(ours), json(theirs)));
+    let both = || {
+        let (ours, theirs) = (json(ours), json(theirs));
+        let start = ours.chars().zip(theirs.chars()).take_while(|(a, b)| a == b).count().saturating_sub(40);
+        let excerpt = |text: &str| text.chars().skip(start).take(120).collect::<String>();
+        Some(format!(": {} against {}", excerpt(&ours), excerpt(&theirs)))
+    };
     if let (Some(entries), Some(others)) = (ours.as_map(), theirs.as_map()) {
         let extra = others.iter().find(|it| !ours.open && ours.get(&it.key).is_none());
         let differing = entries.iter().find_map(|it| match theirs.get(&it.key) {

@@ -1,7 +1,7 @@
 //! A chart with its subcharts: which of them are switched on, and the values that each gets.
 
 use kubestage_kinds::catalog::Truth;
-use kubestage_syntax::{Entry, Value};
+use kubestage_syntax::{Entry, Span, Value};
 
 use super::package::{CHARTS, Package};
 use super::template::version;
@@ -55,13 +55,14 @@ impl<'p> Member<'p> {
         });
         let is_declared = |name: &str| dependencies.iter().any(|it| it.str_at(&["name"]) == Some(name));
         let undeclared = subcharts.iter().filter(|it| !is_declared(it.name())).map(|it| (Some(it), None, it.name()));
-        let mut children = Vec::new();
+        let mut children: Vec<Member> = Vec::new();
         for (subchart, dependency, name) in declared.chain(undeclared) {
             *room = room.saturating_sub(1);
             children.push(Member::new(subchart.filter(|_| *room > 0), dependency, [&keys[..], &[name]].concat(), room));
         }
         let unseen = || values::empty(dependency.map(|it| it.span).unwrap_or_default());
-        let defaults = package.map_or_else(unseen, |it| it.defaults.clone());
+        let below = Value::map(children.iter().map(|it| Entry::new(it.name(), it.defaults.clone())), Span::default());
+        let defaults = package.map_or_else(unseen, |it| without_nulls(&it.defaults, Some(&below)));
         Member { package, dependency, keys, is_on: Truth::Yes, switches: Vec::new(), children, defaults }
     }
 
@@ -98,7 +99,7 @@ impl<'p> Member<'p> {
         let prefix = self.prefix();
         for child in &mut self.children {
             let field = |key| child.dependency.and_then(|it| it.get(key));
-            let conditions = field("condition").and_then(Value::as_str).unwrap_or_default().split(',').map(str::trim);
+            let conditions = field("condition").and_then(Value::as_str).unwrap_or_default().trim().split(',');
             let conditions = conditions.map(|path| (format!("{prefix}{path}"), own.lookup(path.split('.'))));
             let tags = field("tags").map(Value::items).unwrap_or_default().iter().filter_map(Value::as_str);
             let tags = tags.map(|tag| (format!("tags.{tag}"), top.lookup(["tags", tag])));
@@ -131,6 +132,22 @@ impl<'p> Member<'p> {
             }
         }
     }
+}
+
+/// Helm 4 drops the nulls in a chart's defaults. One that stands over a default of a subchart, which `below` holds,
+/// is unknown, since Helm 3 lets it remove that default.
+fn without_nulls(defaults: &Value, below: Option<&Value>) -> Value {
+    let Some(entries) = defaults.as_map() else { return defaults.clone() };
+    let kept = entries.iter().filter_map(|entry| {
+        let below = below.and_then(|it| it.get(&entry.key));
+        let value = if entry.value.is_null() {
+            Value::unknown(below.and(Some(entry.value.span))?)
+        } else {
+            without_nulls(&entry.value, below)
+        };
+        Some(Entry { value, ..entry.clone() })
+    });
+    Value::map(kept, defaults.span).opened(defaults.open)
 }
 
 fn as_map(value: &Value) -> Value {
