@@ -49,6 +49,8 @@ pub struct Builtin {
 #[derive(Debug)]
 pub struct Version {
     pub name: &'static str,
+    /// `None` for a version that is older than every release we know.
+    pub introduced: Option<Release>,
     pub deprecated: Option<Release>,
     pub removed: Option<Release>,
 }
@@ -74,7 +76,11 @@ impl Version {
         let mut parts = column.split(':');
         let name = parts.next().unwrap_or_default();
         let mut release = || parts.next().and_then(|minor| minor.parse().ok()).map(Release);
-        Version { name, deprecated: release(), removed: release() }
+        Version { name, introduced: release(), deprecated: release(), removed: release() }
+    }
+
+    pub fn is_served_in(&self, release: Release) -> bool {
+        self.introduced <= Some(release) && !self.is_removed_in(release)
     }
 
     pub fn is_removed_in(&self, release: Release) -> bool {
@@ -105,12 +111,12 @@ pub fn all() -> impl Iterator<Item = &'static Builtin> {
     GROUPS.values().flatten()
 }
 
-/// The `apiVersion` to use for a kind in `release`, which may lie in another group.
+/// The `apiVersion` to use for a kind in `release`, which for `extensions` lies in another group.
 pub fn current_api_version(kind: &GroupKind, release: Release) -> Option<String> {
     let current = |builtin: &Builtin| {
-        let version = builtin.versions.iter().find(|version| !version.is_deprecated_in(release))?;
+        let version = builtin.versions.iter().find(|it| it.is_served_in(release) && !it.is_deprecated_in(release))?;
         Some(format!("{}/{}", builtin.name.group, version.name).trim_start_matches('/').to_owned())
     };
-    let namesakes = all().filter(|builtin| builtin.name.kind == kind.kind);
+    let namesakes = all().filter(|builtin| builtin.name.kind == kind.kind && kind.group == "extensions");
     find(kind).and_then(current).or_else(|| namesakes.filter_map(current).min())
 }

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use smol_str::SmolStr;
 
 use crate::GroupKind;
+use crate::schema::{Schema, Schemas};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Scope {
@@ -23,6 +24,8 @@ pub struct Definition {
     pub lists_every_version: bool,
     /// The CRD itself, where we have it.
     pub crd: Option<Value>,
+    /// Starts empty, and is filled from `crd` on first use.
+    pub schemas: Schemas,
 }
 
 impl Definition {
@@ -42,7 +45,19 @@ impl Definition {
         let lists_every_version = spec.get("versions").is_some_and(|list| !list.open && !list.items().is_empty())
             && versions.iter().all(|version| version.str_at(&["name"]).is_some());
         let plural = spec.str_at(&["names", "plural"]).unwrap_or_default().into();
-        Some(Definition { name, plural, scope, served, lists_every_version, crd: Some(crd.clone()) })
+        Some(Definition {
+            name,
+            plural,
+            scope,
+            served,
+            lists_every_version,
+            crd: Some(crd.clone()),
+            schemas: Schemas::default(),
+        })
+    }
+
+    pub fn schema(&self, version: &str) -> Option<&Schema> {
+        self.schemas.get(self.crd.as_ref()?, version)
     }
 
     pub fn may_serve(&self, version: &str) -> bool {

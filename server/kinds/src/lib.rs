@@ -4,6 +4,7 @@ pub mod builtin;
 pub mod catalog;
 mod definition;
 mod gvk;
+pub mod schema;
 mod sending;
 mod spelling;
 
@@ -11,4 +12,4 @@ pub use builtin::Release;
 pub use definition::{Definition, Scope};
 pub use gvk::{GroupKind, Gvk, group_matches, preferred_version};
 pub use sending::Sending;
-pub use spelling::likely_typo_of;
+pub use spelling::{likely_field, likely_typo_of};

@@ -12,13 +12,20 @@ pub struct Sending {
     /// Server-side apply, which refuses repeated keys in a list and wrong types in `status`:
     /// Flux, Pulumi, `kubernetes_manifest`, and `kubectl apply --server-side`.
     pub is_server_side: bool,
+    /// The tool makes up a name for an object that has none. Only Pulumi does.
+    pub generates_names: bool,
 }
 
 impl Sending {
     /// The object is created as it stands. It is also the choice where the way is not known, as with Helm,
     /// which applies server-side only from version 4.
-    pub const CREATE: Sending =
-        Sending { converts_scalars: false, drops_nulls: false, drops_unknown_fields: false, is_server_side: false };
+    pub const CREATE: Sending = Sending {
+        converts_scalars: false,
+        drops_nulls: false,
+        drops_unknown_fields: false,
+        is_server_side: false,
+        generates_names: false,
+    };
     /// `kubectl apply`, with or without kustomize.
     pub const CLIENT_SIDE: Sending = Sending { drops_nulls: true, ..Sending::CREATE };
     pub const SERVER_SIDE: Sending = Sending { is_server_side: true, ..Sending::CREATE };

@@ -58,7 +58,8 @@ pub fn check(run: &Run, index: &Index, environment: &Environment) -> Report {
                 report.unresolved.push(object.span);
             }
             let subject = Subject::new(&cx, id, object, kind);
-            findings.extend(rules::check_object(&subject).map(|finding| subject.hedged(finding)));
+            let is_sensitive = name.is("", "Secret");
+            findings.extend(rules::check_object(&subject).map(|it| Finding { is_sensitive, ..subject.hedged(it) }));
         }
         report.findings.extend(findings.into_iter().map(|finding| hedged_by_presence(finding, unit)));
     }

@@ -12,6 +12,8 @@ pub struct Finding {
     pub related: Vec<Related>,
     /// Best first.
     pub repairs: Vec<Repair>,
+    /// Its lines may hold the values of a Secret, so they are never quoted.
+    pub is_sensitive: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,6 +51,7 @@ impl Finding {
             message: message.into(),
             related: Vec::new(),
             repairs: Vec::new(),
+            is_sensitive: false,
         }
     }
 

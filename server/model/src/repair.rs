@@ -1,4 +1,5 @@
 use kubestage_syntax::{Span, TextEdit};
+use smol_str::SmolStr;
 
 use crate::UnitId;
 
@@ -15,6 +16,8 @@ pub enum Repair {
     RemoveStatus { unit: UnitId, key: Span },
     /// Declare `unit` with a type that the tool accepts.
     ConvertType { unit: UnitId },
+    /// Write `new` for the name `old` at `span`. That is the same in every language, so no front end is asked.
+    Respell { span: Span, old: SmolStr, new: SmolStr },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

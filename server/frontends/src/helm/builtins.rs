@@ -98,7 +98,7 @@ impl ApiVersions {
             return settled;
         }
         let candidates = builtins.iter().filter(|it| kind.is_none_or(|kind| it.name.kind == kind));
-        let is_served = candidates.filter_map(|it| it.version(version)).any(|it| !it.is_removed_in(self.release));
+        let is_served = candidates.filter_map(|it| it.version(version)).any(|it| it.is_served_in(self.release));
         // A version that is not stable yet is off unless the cluster's owner switches it on.
         (!is_served || !(version.contains("alpha") || version.contains("beta"))).then_some(is_served)
     }

@@ -4,7 +4,7 @@ mod loose;
 mod script;
 mod url;
 
-use kubestage_model::{Contents, Timing, Tool};
+use kubestage_model::{Contents, Sending, Timing, Tool};
 use kubestage_syntax::Value;
 
 pub use loose::LooseFiles;
@@ -15,6 +15,7 @@ pub static KUBECTL: Tool = Tool {
     sender: "kubectl",
     apply: "`kubectl apply`",
     unit_advice: "kubectl resolves every kind before it creates anything, so apply the CRD from a file of its own first.",
+    sending: Sending::CLIENT_SIDE,
     ..Tool::LENIENT
 };
 

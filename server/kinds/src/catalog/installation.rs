@@ -134,7 +134,15 @@ impl Installer {
                 served.sort();
                 served.dedup();
                 let (name, plural, scope) = (name.clone(), known.plural.clone(), known.scope);
-                let definition = Definition { name, plural, scope, served, lists_every_version: is_checked, crd: None };
+                let definition = Definition {
+                    name,
+                    plural,
+                    scope,
+                    served,
+                    lists_every_version: is_checked,
+                    crd: None,
+                    schemas: Default::default(),
+                };
                 installed.push(InstalledCrd {
                     definition: definition.into(),
                     via: rule.via,

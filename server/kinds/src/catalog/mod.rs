@@ -37,6 +37,7 @@ static KINDS: LazyLock<FxHashMap<GroupKind, KnownKind>> = LazyLock::new(|| {
                 served,
                 lists_every_version: false,
                 crd: None,
+                schemas: Default::default(),
             };
             (name, KnownKind { operator, definition: definition.into() })
         })

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use kubestage_analysis::Diagnostic;
-use kubestage_model::{Code, Grade, Severity};
+use kubestage_model::{Code, Finding, Grade, Severity};
 use kubestage_syntax::Span;
 use kubestage_syntax::edit::{line_end, line_start};
 
@@ -57,7 +57,7 @@ fn render(report: &Report, diagnostic: &Diagnostic) -> String {
         let Place { path, start, .. } = report.place(span);
         let lines = report.lines.of(span.file);
         let (excerpt, range) = first_line(&lines.file.text, span);
-        if excerpt.is_empty() || excerpt.len() > LONGEST_EXCERPT || may_show_secret(finding.code, &lines.file.text) {
+        if excerpt.is_empty() || excerpt.len() > LONGEST_EXCERPT || may_show_secret(finding, &lines.file.text) {
             let origin =
                 annotate_snippets::Origin::path(path).line(start.line as usize).char_column(start.column as usize);
             group = group.element(origin);
@@ -88,6 +88,7 @@ fn first_line(text: &str, span: Span) -> (&str, Range<usize>) {
 }
 
 /// The line of a syntax error can be any line, also one of a Secret's data.
-fn may_show_secret(code: Code, text: &str) -> bool {
-    code == Code::Syntax && ["Secret", "kubernetes_secret"].iter().any(|marker| text.contains(marker))
+fn may_show_secret(finding: &Finding, text: &str) -> bool {
+    finding.is_sensitive
+        || finding.code == Code::Syntax && ["Secret", "kubernetes_secret"].iter().any(|marker| text.contains(marker))
 }

@@ -52,6 +52,8 @@ rules! {
     deprecated_api: DeprecatedApi = "deprecated-api",
     forbidden_status: ForbiddenStatus = "forbidden-status",
     scope: Scope = "scope",
+    schema: Schema = "schema",
+    invalid_crd: InvalidCrd = "invalid-crd",
     ignored_documents: IgnoredDocuments = "ignored-documents",
     unsupported_type: UnsupportedType = "unsupported-type",
     syntax: Syntax = "syntax",
@@ -96,4 +98,5 @@ pub(crate) fn check_object(subject: &Subject) -> impl Iterator<Item = Finding> +
     [on_kind, namespace_order::check(subject), scope::check(subject), forbidden_status::check(subject)]
         .into_iter()
         .flatten()
+        .chain(schema::check(subject))
 }

@@ -1,12 +1,14 @@
 use kubestage_kinds::likely_typo_of;
 
 use crate::check::Subject;
-use crate::{Code, Finding};
+use crate::{Code, Finding, Repair};
 
 pub const EXPLANATION: &str = r#"The API group is known, and the kind is a misspelling of one of its kinds.
 
 Kinds are case-sensitive and singular: `Deployment`, not `deployment` or `Deployments`. A kind that resembles none of
-the group's is not reported here, since several operators can share a group."#;
+the group's is not reported here, since several operators can share a group.
+
+The fix writes the kind that was probably meant. It is unsafe, since that is a guess."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
     if subject.kind.is_resolved() {
@@ -15,5 +17,9 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     let gvk = &subject.object.gvk;
     let meant = likely_typo_of(&gvk.name.kind, subject.cx.resolver.kinds_in_group(subject.unit, &gvk.name.group))?;
     let message = format!("`{}` has no kind {}. Did you mean {meant}?", gvk.api_version(), gvk.name.kind);
-    Some(subject.finding(Code::UnknownKind, message))
+    let mut finding = subject.finding(Code::UnknownKind, message);
+    let written = subject.object.body.as_ref().and_then(|body| body.get("kind"));
+    let respell = |span| Repair::Respell { span, old: gvk.name.kind.clone(), new: meant.into() };
+    finding.repairs.extend(written.map(|kind| respell(kind.span)));
+    Some(finding)
 }

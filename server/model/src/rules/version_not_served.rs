@@ -1,5 +1,7 @@
+use kubestage_kinds::builtin::{Builtin, current_api_version};
 use kubestage_kinds::preferred_version;
 
+use super::schema::version_change;
 use crate::check::Subject;
 use crate::resolve::definition;
 use crate::{Code, Finding};
@@ -7,31 +9,42 @@ use crate::{Code, Finding};
 pub const EXPLANATION: &str = r#"The kind exists, but not at that version.
 
 A CRD serves only the versions that it lists with `served: true`. The tools report this with the same words as a
-missing CRD.
+missing CRD. A version of a built-in kind may also be newer than the target release.
 
 Use a version that is served, or install a release of the operator that serves yours. Fields often differ between
-versions."#;
+versions.
+
+The fix changes `apiVersion`, and is offered only where the object is valid at the new version as it stands."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
-    let gvk = &subject.object.gvk;
-    let finding = |cause: String, served: &str| {
-        let command = subject.resolving_command();
-        let message = format!("{command} fails: {cause} {} at `{}`. Use `{served}`.", gvk.name.kind, gvk.api_version());
-        Finding { span: subject.object.place_of(&["apiVersion"]), ..subject.finding(Code::VersionNotServed, message) }
-    };
     if let Some(builtin) = subject.kind.builtin {
-        // Alpha versions come and go too fast for our table to be sure of them.
-        if builtin.version(&gvk.version).is_some() || gvk.version.contains("alpha") {
-            return None;
-        }
-        let served = kubestage_kinds::builtin::current_api_version(&gvk.name, subject.cx.environment.release)?;
-        return Some(finding("Kubernetes does not serve".into(), &served));
+        return check_builtin(subject, builtin);
     }
+    let gvk = &subject.object.gvk;
     if subject.kind.deciding().any(|(_, it)| definition(it).is_none_or(|it| it.may_serve(&gvk.version) || it.served.is_empty())) {
         return None;
     }
     let (unit, provision) = subject.kind.deciding().next()?;
     let served = preferred_version(&definition(provision)?.served)?;
-    let finding = finding(format!("the CRD in `{}` does not serve", unit.name), &gvk.api_version_at(served));
+    let finding = finding(subject, &format!("the CRD in `{}` does not serve", unit.name), Some(gvk.api_version_at(served)));
     Some(finding.with_related(provision.span, "the CRD comes from here"))
+}
+
+fn check_builtin(subject: &Subject, builtin: &Builtin) -> Option<Finding> {
+    let (gvk, release) = (&subject.object.gvk, subject.cx.environment.release);
+    let cause = match builtin.version(&gvk.version) {
+        Some(version) => format!("the target is Kubernetes {release}, and only {} introduced", version.introduced.filter(|it| *it > release)?),
+        // Alpha versions come and go too fast for our table to be sure of them.
+        None if gvk.version.contains("alpha") => return None,
+        None => "Kubernetes does not serve".into(),
+    };
+    Some(finding(subject, &cause, current_api_version(&gvk.name, release)))
+}
+
+fn finding(subject: &Subject, cause: &str, served: Option<String>) -> Finding {
+    let (gvk, command) = (&subject.object.gvk, subject.resolving_command());
+    let advice = served.as_ref().map(|it| format!(" Use `{it}`.")).unwrap_or_default();
+    let message = format!("{command} fails: {cause} {} at `{}`.{advice}", gvk.name.kind, gvk.api_version());
+    let repairs = served.and_then(|served| version_change(subject, &served)).into_iter().collect();
+    Finding { span: subject.object.place_of(&["apiVersion"]), repairs, ..subject.finding(Code::VersionNotServed, message) }
 }

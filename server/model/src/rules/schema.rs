@@ -1,0 +1,82 @@
+use kubestage_kinds::schema::{Fault, Request, Schema, validate};
+use kubestage_kinds::Gvk;
+use kubestage_syntax::{Entry, Value};
+
+use crate::check::Subject;
+use crate::resolve::definition;
+use crate::{Code, Finding, Repair, Role, Severity};
+
+pub const EXPLANATION: &str = r#"The API server would refuse the object, or drop one of its fields.
+
+The object is judged as its tool sends it, against its CRD or the built-in kind: unknown fields, types, required
+fields, enums, patterns, formats, bounds, repeated keys and CEL rules. A tool that lets the server drop an unknown
+field gets a warning. Values that are not known, and placeholders such as `${VAR}`, pass.
+
+A misspelt field has a fix that renames it. It is unsafe, since the object then has a setting that it did not have."#;
+
+pub fn check(subject: &Subject) -> Vec<Finding> {
+    let object = subject.object;
+    let Some(body) = object.body.as_ref().filter(|_| object.role == Role::Applied) else { return Vec::new() };
+    let faults = faults(subject, &object.gvk, body).unwrap_or_default();
+    faults.into_iter().map(|fault| finding(subject, fault)).collect()
+}
+
+/// The change of `apiVersion` alone, if the object is valid with it and loses no field.
+pub(super) fn version_change(subject: &Subject, api_version: &str) -> Option<Repair> {
+    let (body, gvk) = (subject.object.body.as_ref()?, &subject.object.gvk);
+    // An empty selector selects no pod in policy/v1beta1, and every pod in policy/v1.
+    let selects_nothing = |selector: &Value| selector.entries().iter().all(|it| it.value.entries().is_empty() && it.value.items().is_empty());
+    if gvk.name.is("policy", "PodDisruptionBudget") && body.dig(&["spec", "selector"]).is_some_and(selects_nothing) {
+        return None;
+    }
+    let span = body.get("apiVersion")?.span;
+    let changed = body.with_entry(Entry::new("apiVersion", Value::str(api_version, span)));
+    let faults = faults(subject, &Gvk::new(api_version, &gvk.name.kind), &changed)?;
+    faults.is_empty().then(|| Repair::Respell { span, old: gvk.api_version().into(), new: api_version.into() })
+}
+
+/// The faults that every schema of the kind finds. `None` where we lack one of them.
+fn faults(subject: &Subject, gvk: &Gvk, body: &Value) -> Option<Vec<Fault>> {
+    let (sending, release) = (subject.unit.tool.sending, subject.cx.environment.release);
+    let request = Request { gvk, scope: subject.kind.scope(gvk), sending, release };
+    if subject.kind.builtin.is_some() {
+        return Some(validate(body, Schema::builtin(gvk)?, &request));
+    }
+    let first = subject.kind.definition(gvk)?.schema(&gvk.version)?;
+    let mut faults = validate(body, first, &request);
+    let mut seen = Vec::new();
+    for (_, provision) in subject.kind.deciding() {
+        if faults.is_empty() {
+            break;
+        }
+        let Some(other) = definition(provision).filter(|it| it.may_serve(&gvk.version)) else { continue };
+        let other = other.schema(&gvk.version)?;
+        if !std::ptr::eq(first, other) && !seen.contains(&std::ptr::from_ref(other)) {
+            seen.push(other);
+            let theirs = validate(body, other, &request);
+            faults.retain(|ours| theirs.iter().any(|their| their.span == ours.span));
+        }
+    }
+    Some(faults)
+}
+
+fn finding(subject: &Subject, fault: Fault) -> Finding {
+    let (tool, kind) = (subject.unit.tool, subject.kind_name());
+    let is_crd = subject.object.gvk.name.is("apiextensions.k8s.io", "CustomResourceDefinition");
+    let mut finding = if fault.is_dropped {
+        let message = format!("{} silently drops a field of this {kind}: {}", tool.apply, fault.message);
+        Finding::error(Code::Schema, fault.span, message).at_most(Severity::Warning)
+    } else {
+        let code = if is_crd { Code::InvalidCrd } else { Code::Schema };
+        Finding::error(code, fault.span, format!("{} fails on this {kind}: {}", tool.apply, fault.message))
+    };
+    if fault.span.file != subject.object.anchor.file {
+        finding = finding.with_related(subject.object.anchor, format!("the {kind} is sent from here"));
+    }
+    if let Some(declaration) = fault.declared_at {
+        finding = finding.with_related(declaration, "the CRD declares it here");
+    }
+    let repair = fault.misspelling.map(|it| Repair::Respell { span: fault.span, old: it.written, new: it.meant });
+    finding.repairs.extend(repair);
+    finding
+}
