@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use kubestage_kinds::Gvk;
 use kubestage_model::{Run, Unit, syntax_finding};
+use kubestage_syntax::yaml::{Dialect, first_error};
 use kubestage_syntax::{SourceFile, Value};
 use memchr::memmem;
 
@@ -24,6 +25,9 @@ const TOOL_GROUPS: &[&str] = &[
     "skaffold",
 ];
 
+/// `apiVersion` in UTF-16 without a byte order mark, which kubectl cannot read.
+const WIDE_MARKER: &str = "a\0p\0i\0V\0e\0r\0s\0i\0o\0n";
+
 pub struct LooseFiles;
 
 impl FrontEnd for LooseFiles {
@@ -32,26 +36,36 @@ impl FrontEnd for LooseFiles {
     }
 
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
-        memmem::find(file.text.as_bytes(), b"apiVersion").map(|_| Clue::at(path.clone()))
+        let holds = |marker: &str| memmem::find(file.text.as_bytes(), marker.as_bytes()).is_some();
+        (!is_named_as_patch(path) && (holds("apiVersion") || holds(WIDE_MARKER))).then(|| Clue::at(path.clone()))
     }
 
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
         let Ok(file) = cx.reader.read(&entry.anchor) else { return Vec::new() };
         let documents = file.yaml();
-        let error = documents.iter().find_map(|document| document.error.as_ref());
+        let error = first_error(file.id, &file.text, &documents, Dialect::Kubectl);
         let is_template =
             ["{{", "{%", "%{", "${", "<%"].iter().any(|marker| error.is_some() && file.text.contains(marker));
         let manifests: Vec<&Value> =
             documents.iter().map(|document| &document.value).filter(|it| is_manifest(it)).collect();
-        let starts_like_one = || file.text.lines().any(|line| line.starts_with("apiVersion:"));
+        let starts_like_one =
+            || file.text.lines().any(|line| line.starts_with("apiVersion:") || line.contains(WIDE_MARKER));
         if is_template || (manifests.is_empty() && (error.is_none() || !starts_like_one())) {
             return Vec::new();
         }
         let mut run = Run::new(entry.anchor.clone());
-        run.findings.extend(error.map(syntax_finding));
+        run.findings.extend(error.as_ref().map(syntax_finding));
         run.add(Unit { contents: apply(manifests), ..Unit::new(file.name(), file.span().at_start(), &KUBECTL) });
         vec![run.into()]
     }
+}
+
+/// A patch has the head of a manifest and only some of its fields.
+fn is_named_as_patch(path: &Path) -> bool {
+    let is_patch = |word: &str| word.eq_ignore_ascii_case("patch") || word.eq_ignore_ascii_case("patches");
+    let folder = path.parent().and_then(Path::file_name).and_then(|name| name.to_str());
+    let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+    folder == Some("patches") || stem.split(['-', '_', '.']).any(is_patch)
 }
 
 fn is_manifest(document: &Value) -> bool {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, ToSmolStr};
 
 use super::scalar::{Dialect, type_plain_scalar};
+use crate::edit::line_end;
 use crate::value::repeated_key;
 use crate::{Data, Entry, Span, Text, Value, hole_symbol, limits};
 
@@ -17,6 +18,8 @@ pub(super) struct Input<'a> {
     /// Sorted offsets of the lines that were blanked out, whose content is unknown.
     pub gaps: Vec<usize>,
     pub has_holes: bool,
+    /// Some `\'` in the text was written over with `\a`.
+    pub has_escaped_apostrophes: bool,
     pub dialect: Dialect,
 }
 
@@ -53,6 +56,33 @@ impl Input<'_> {
         let content = line.start..line.start + self.text[line].trim_end().len();
         self.gaps.insert(self.gaps.partition_point(|gap| *gap < content.start), content.start);
         self.text.to_mut().replace_range(content.clone(), &" ".repeat(content.len()));
+    }
+
+    /// Rewrites what Go accepts at the place of `failure` and our parser does not, keeping every offset.
+    pub fn tolerate(&mut self, failure: &Failure) -> bool {
+        let offset = self.text.floor_char_boundary(failure.offset);
+        let rest = &self.text[offset..];
+        // A comment needs no space after a quote, a bracket or the header of a block.
+        let header = rest.bytes().take_while(|it| b"|>+-123456789".contains(it)).count();
+        if rest[header..].starts_with('#') {
+            let comment = offset + header..line_end(&self.text, offset);
+            self.text.to_mut().replace_range(comment.clone(), &" ".repeat(comment.len()));
+            return true;
+        }
+        if !failure.message.contains("escape") {
+            return false;
+        }
+        let mut bytes = rest.bytes().enumerate().skip(usize::from(rest.starts_with('"')));
+        while let Some((_, byte)) = bytes.next().filter(|(_, byte)| *byte != b'"') {
+            if byte == b'\\'
+                && let Some((escaped, b'\'')) = bytes.next()
+            {
+                self.text.to_mut().replace_range(offset + escaped..=offset + escaped, "a");
+                self.has_escaped_apostrophes = true;
+                return true;
+            }
+        }
+        false
     }
 
     pub fn build(&self, locate: &impl Fn(Range<usize>) -> Span) -> Result<Value, Failure> {
@@ -103,6 +133,9 @@ impl<L: Fn(Range<usize>) -> Span> Builder<'_, L> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let value = self.scalar(&value, style, tag.as_deref(), range.clone());
+                if matches!(value.data, Data::Float(number) if !number.is_finite()) {
+                    return Err(Failure::new(range.start, "JSON has no infinity and no NaN. Put it in quotes".into()));
+                }
                 self.add(value, anchor_id, range.start)
             }
             Event::Alias { anchor_id, .. } => {
@@ -171,6 +204,12 @@ impl<L: Fn(Range<usize>) -> Span> Builder<'_, L> {
         }
         let name = match key.data {
             Data::Str(name) => name,
+            Data::Bool(_) | Data::Int(_) | Data::Float(_) if self.input.dialect == Dialect::Kustomize => {
+                return Err(Failure::new(
+                    offset,
+                    "kustomize takes only strings as keys. Put this one in quotes".into(),
+                ));
+            }
             Data::Bool(name) => name.to_smolstr(),
             Data::Int(name) => name.to_smolstr(),
             Data::Float(name) => name.to_smolstr(),
@@ -205,8 +244,14 @@ impl<L: Fn(Range<usize>) -> Span> Builder<'_, L> {
         if self.input.has_holes && string.chars().any(|it| hole_symbol(it).is_some()) {
             return scalar_with_holes(string, span);
         }
-        let is_typed =
-            matches!(style, ScalarStyle::Plain { .. }) && tag.is_none_or(|tag| !tag.is_yaml_core_schema_tag("str"));
+        if self.input.has_escaped_apostrophes && string.contains('\x07') {
+            return Value::str(string.replace('\x07', "'"), span);
+        }
+        // Any other tag, known or not, gives a string.
+        let is_typed = match tag {
+            Some(tag) => ["int", "float", "bool", "null"].iter().any(|name| tag.is_yaml_core_schema_tag(name)),
+            None => matches!(style, ScalarStyle::Plain { .. }),
+        };
         let typed = if is_typed { type_plain_scalar(string, self.input.dialect) } else { None };
         Value::new(typed.unwrap_or_else(|| Data::Str(SmolStr::new(string))), span)
     }
@@ -228,7 +273,7 @@ fn scalar_with_holes(string: &str, span: Span) -> Value {
 }
 
 fn is_merge(entry: &Entry) -> bool {
-    entry.key == "<<"
+    entry.key == "<<" && entry.value.as_str().is_none()
 }
 
 /// A `<<` entry overrides the keys before it. In a list of maps to merge, the first wins.

@@ -17,6 +17,8 @@ pub use scalar::{Dialect, type_plain_scalar};
 
 /// How many lines of one document may be set aside to get the rest of it to parse.
 const RECOVERY_ATTEMPTS: usize = 4;
+/// Each place that only Go's parser accepts costs another parse. A document with more of them is Unknown.
+const TOLERATED_QUIRKS: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -47,7 +49,9 @@ pub fn parse_file(
     let reusable: FxHashMap<&str, &Document> =
         old_documents.iter().map(|document| (&old_source[document.span.range()], document)).collect();
     let locate = |range| Span::new(file, range);
-    split(source)
+    json_stream(source)
+        .unwrap_or_else(|| split(source).collect())
+        .into_iter()
         .map(|range| match reusable.get(&source[range.clone()]) {
             Some(old) => old.shifted(range.start as i64 - i64::from(old.span.start)),
             None => parse_document(source, range, false, dialect, &locate),
@@ -62,6 +66,43 @@ pub fn split(source: &str) -> impl Iterator<Item = Range<usize>> {
         .map(|newline| newline + 1)
         .filter(|start| bytes.get(start + 3).is_none_or(u8::is_ascii_whitespace));
     markers.chain([source.len()]).scan(0, |start, end| Some(std::mem::replace(start, end)..end))
+}
+
+/// The ranges of the values in a text that is several JSON objects in a row.
+fn json_stream(source: &str) -> Option<Vec<Range<usize>>> {
+    if !source.trim_start().starts_with('{') {
+        return None;
+    }
+    let mut values = serde_json::Deserializer::from_str(source).into_iter::<serde::de::IgnoredAny>();
+    let mut ranges: Vec<Range<usize>> = Vec::new();
+    while let Some(value) = values.next() {
+        value.ok()?;
+        ranges.push(ranges.last().map_or(0, |last| last.end)..values.byte_offset());
+    }
+    (ranges.len() > 1).then_some(ranges)
+}
+
+/// The first error of a file of manifests. kubectl and kustomize cut such a file into documents themselves, and refuse
+/// some that are valid YAML.
+pub fn first_error(file: FileId, source: &str, documents: &[Document], dialect: Dialect) -> Option<SyntaxError> {
+    let error_at = |offset: usize, message: &str| SyntaxError {
+        span: Span::new(file, offset..line_end(source, offset)),
+        message: message.into(),
+    };
+    if let Some(offset) = memchr::memchr(0, source.as_bytes()) {
+        let message = "it holds a NUL character. If it is UTF-16, save it as UTF-8, or with a byte order mark";
+        return Some(error_at(line_start(source, offset), message));
+    }
+    let first_line = (dialect == Dialect::Kubectl && source.starts_with("---")).then_some(0);
+    let mut separators =
+        first_line.into_iter().chain(memchr::memmem::find_iter(source.as_bytes(), b"\n---").map(|it| it + 1));
+    let has_content = |start: &usize| {
+        source[start + 3..line_end(source, *start)].trim_start().chars().next().is_some_and(|it| it != '#')
+    };
+    let separator =
+        separators.find(has_content).map(|start| error_at(start, "only a comment may follow `---` on its line"));
+    let parsed = documents.iter().find_map(|document| document.error.clone());
+    separator.into_iter().chain(parsed).min_by_key(|error| error.span.start)
 }
 
 impl Document {
@@ -86,13 +127,21 @@ fn parse_document(
     let locate = |inner: Range<usize>| locate(range.start + inner.start..range.start + inner.end);
     let span = locate(0..original.len());
     let has_holes = may_have_holes && original.chars().any(|it| hole_symbol(it).is_some());
-    let mut input = Input { text: original.into(), gaps: Vec::new(), has_holes, dialect };
+    let mut input =
+        Input { text: original.into(), gaps: Vec::new(), has_holes, has_escaped_apostrophes: false, dialect };
     if has_holes {
         hole_lines(original).for_each(|line| input.set_aside(line));
     }
-    let failure = match input.build(&locate) {
-        Ok(value) => return Document { span, value, error: None },
-        Err(failure) => failure,
+    let mut tolerated = 0;
+    let failure = loop {
+        match input.build(&locate) {
+            Ok(value) => return Document { span, value, error: None },
+            Err(failure) if !input.tolerate(&failure) => break failure,
+            Err(_) if tolerated == TOLERATED_QUIRKS => {
+                return Document { span, value: Value::unknown(span), error: None };
+            }
+            Err(_) => tolerated += 1,
+        }
     };
     let line = failure.line(original);
     let content = line.end - original[line.clone()].trim_start().len()..line.end;

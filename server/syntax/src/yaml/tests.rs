@@ -59,7 +59,40 @@ fn merges_and_repeated_keys_follow_the_dialect() {
     assert_eq!(json_of(source, Dialect::Kubectl)[1], json!({"a": 1, "b": 2}));
     assert_eq!(json_of(source, Dialect::Kustomize)[1], json!({"a": 2, "b": 2}));
     assert_eq!(json_of("a: 1\na: 2", Dialect::Kubectl), json!({"a": 2}));
-    assert!(parse_file(FileId(0), "a: 1\na: 2", Dialect::Kustomize, None)[0].error.is_some());
+    assert_eq!(json_of("on: 1\n9000: 2", Dialect::Kubectl), json!({"true": 1, "9000": 2}));
+    for source in ["a: 1\na: 2", "9000: 2"] {
+        assert!(parse_file(FileId(0), source, Dialect::Kustomize, None)[0].error.is_some());
+    }
+}
+
+#[test]
+fn takes_what_only_gos_parser_takes() {
+    let source = "a: \"b\"#c\nd: [e]#f\ng: |-#h\n  i\nj: \"k\\'l\\'\"\nm:\tp\t# o\n...\nrest: [";
+    assert_eq!(json_of(source, Dialect::Kubectl), json!({"a": "b", "d": ["e"], "g": "i", "j": "k'l'", "m": "p"}));
+    assert!(documents(source)[0].error.is_none());
+}
+
+#[test]
+fn only_the_tags_of_other_scalars_give_no_string() {
+    let source = "[!x 12, ! 12, !!binary 1234, !!int '12', !!bool 'true']";
+    assert_eq!(json_of(source, Dialect::Kubectl), json!(["12", "12", "1234", 12, true]));
+}
+
+#[test]
+fn json_objects_in_a_row_are_documents() {
+    let parsed = documents("{\n\t\"a\": \"\\ud83d\\ude00 \\/\"}{\"b\": 1}\n{\"c\": 2}\n");
+    let values: Vec<_> = parsed.iter().map(|it| it.value.to_json().unwrap()).collect();
+    assert_eq!(values, [json!({"a": "😀 /"}), json!({"b": 1}), json!({"c": 2})]);
+}
+
+#[test]
+fn a_file_of_manifests_is_refused_where_kubectl_refuses_it() {
+    let is_refused = |source, dialect| first_error(FileId(0), source, &documents(source), dialect).is_some();
+    for source in ["a: 1\n--- {b: 1}", "a: 1\n----\n", "%YAML 1.1\n---\na: 1", "a: .inf", "a:\n\tb: 1", "a\0:\0"] {
+        assert!(is_refused(source, Dialect::Kubectl) && is_refused(source, Dialect::Kustomize), "{source}");
+    }
+    assert!(is_refused("--- !!map\na: 1", Dialect::Kubectl) && !is_refused("--- !!map\na: 1", Dialect::Kustomize));
+    assert!(!is_refused("--- # a\r\na: 1\r\n---\t\r\n---", Dialect::Kubectl));
 }
 
 #[test]
