@@ -3,4 +3,5 @@
 mod cases;
 mod cli;
 mod helm_oracle;
+mod schema;
 mod support;
