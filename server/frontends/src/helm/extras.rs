@@ -3,10 +3,10 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kubestage_syntax::{Data, Entry, Text, Value, gotemplate};
+use kubestage_syntax::{Data, Text, Value, gotemplate};
 
 use super::builtins::{self, ApiVersions};
-use super::template::{Datum, Evaluator};
+use super::template::{Datum, Evaluator, map_strings};
 use super::{Manifest, Release, Rendered, documents};
 use crate::Context;
 
@@ -20,7 +20,7 @@ pub(super) fn render<'k>(keys: impl IntoIterator<Item = &'k str>, release: &Rele
             match text_in_place(item, cx) {
                 Some(text) => rendered.manifests.extend(documents::parse(&expander.text(text), cx.reader).manifests),
                 None => {
-                    let value = expander.value(item);
+                    let value = map_strings(item, &mut |text| expander.text(text));
                     rendered.manifests.push(Manifest { value, is_in_crds_folder: false, is_certain: true });
                 }
             }
@@ -67,19 +67,5 @@ impl Expander<'_> {
             dot
         });
         self.evaluator.render(&template, dot)
-    }
-
-    fn value(&mut self, value: &Value) -> Value {
-        let expanded = match &value.data {
-            Data::List(items) => Value::list(items.iter().map(|item| self.value(item)), value.span),
-            Data::Map(entries) => {
-                Value::map(entries.iter().map(|it| Entry { value: self.value(&it.value), ..it.clone() }), value.span)
-            }
-            _ => match Text::of(value).filter(|text| text.as_str().contains("{{")) {
-                Some(text) => Value::text(self.text(text.into_owned()), value.span),
-                None => return value.clone(),
-            },
-        };
-        expanded.opened(value.open).delayed(value.late)
     }
 }

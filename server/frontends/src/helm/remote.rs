@@ -45,7 +45,7 @@ pub(super) fn render(
     contents.add_installation(&installation, release.span, TEMPLATE_TIMING, installed_by);
     // The catalog does not say which of a chart's own objects are hooks, and a published chart installs as it is.
     for object in &mut contents.objects {
-        if installation.crds.iter().any(|crd| crd.definition.name == object.gvk.name) {
+        if installation.crds.iter().any(|crd| crd.definition.name == object.gvk.name && crd.via != Via::CrdsDir) {
             object.timing = Timing::at(step::POST_INSTALL_HOOKS);
         }
     }

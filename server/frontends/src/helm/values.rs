@@ -1,6 +1,6 @@
 //! Builds a release's values as Helm does.
 
-use kubestage_syntax::yaml::{self, Dialect};
+use kubestage_syntax::yaml::{self, Dialect, Document};
 use kubestage_syntax::{Entry, Span, Text, Value, limits};
 
 /// The highest index that `--set` takes.
@@ -27,7 +27,10 @@ pub fn merge(base: &Value, over: &Value) -> Value {
 
 /// Merges in one values file.
 pub fn merge_text(base: &Value, text: &Text) -> Value {
-    let documents = yaml::parse(text, Dialect::Kubectl);
+    merge_documents(base, &yaml::parse(text, Dialect::Kubectl))
+}
+
+pub fn merge_documents(base: &Value, documents: &[Document]) -> Value {
     let layers = documents.iter().map(|document| &document.value).filter(|value| !value.is_null());
     layers.fold(
         base.clone(),

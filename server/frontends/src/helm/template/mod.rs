@@ -12,13 +12,14 @@ mod to_yaml;
 use std::sync::Arc;
 
 use kubestage_syntax::gotemplate::{self, Node, Template};
-use kubestage_syntax::{Reader, SourceFile, Span, Text, limits};
+use kubestage_syntax::{Data, Entry, Reader, SourceFile, Span, Text, Value, limits};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 pub use datum::{Datum, Dict, NOWHERE, Object};
 pub use doubt::is_doubted;
 pub use functions::{Call, Outcome, Stop, version};
+pub use print::shown;
 use state::{State, WORK};
 
 /// Levels of blocks, parentheses and template calls around one action.
@@ -73,6 +74,21 @@ enum Flow {
 /// The file as a template, kept for as long as its text is.
 pub fn parsed(file: &SourceFile) -> Arc<Template> {
     file.parsed(|_| gotemplate::parse(file.to_text()))
+}
+
+/// Passes each string in a value that holds an action through `render`.
+pub fn map_strings(value: &Value, render: &mut impl FnMut(Text) -> Text) -> Value {
+    let mapped = match &value.data {
+        Data::List(items) => Value::list(items.iter().map(|item| map_strings(item, render)), value.span),
+        Data::Map(entries) => {
+            Value::map(entries.iter().map(|it| Entry { value: map_strings(&it.value, render), ..it.clone() }), value.span)
+        }
+        _ => match Text::of(value).filter(|text| text.as_str().contains("{{")) {
+            Some(text) => Value::text(render(text.into_owned()), value.span),
+            None => return value.clone(),
+        },
+    };
+    mapped.opened(value.open).delayed(value.late)
 }
 
 impl<'a> Evaluator<'a> {

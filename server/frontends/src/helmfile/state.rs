@@ -1,0 +1,190 @@
+//! Loads one helmfile: its parts and bases, and the values of an environment.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use globset::{GlobBuilder, GlobMatcher};
+use kubestage_syntax::yaml::{self, Dialect};
+use kubestage_syntax::{Data, Entry, SourceFile, Span, SyntaxError, Value, normalize};
+use smol_str::SmolStr;
+
+use super::templates::Scope;
+use crate::Context;
+use crate::helm::values;
+
+/// Helmfiles and bases that one run loads, and levels of them.
+const FILES: usize = 2_000;
+const DEPTH: usize = 16;
+
+pub struct Loader<'a> {
+    pub cx: &'a Context<'a>,
+    pub environment: &'a str,
+    /// The environments that any file declares.
+    pub declared: BTreeSet<SmolStr>,
+    pub errors: Vec<SyntaxError>,
+    /// The files that are being loaded, outermost first.
+    chain: Vec<Arc<Path>>,
+    loaded: usize,
+}
+
+pub struct State {
+    /// Every path in the file and its bases starts here.
+    pub folder: PathBuf,
+    /// The parts and bases, merged.
+    pub spec: Value,
+    /// What templates see as `.Values`.
+    pub values: Value,
+    environment_values: Value,
+    overrides: Value,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(environment: &'a str, cx: &'a Context<'a>) -> Loader<'a> {
+        Loader { cx, environment, declared: BTreeSet::new(), errors: Vec::new(), chain: Vec::new(), loaded: 0 }
+    }
+
+    /// Runs `visit` on a file, unless it is missing, includes itself or is past a limit.
+    pub fn enter<T>(&mut self, path: &Path, visit: impl FnOnce(&mut Self, &SourceFile) -> T) -> Option<T> {
+        let file = self.cx.reader.read(path).ok()?;
+        self.loaded += 1;
+        if self.chain.contains(&file.path) || self.chain.len() >= DEPTH || self.loaded > FILES {
+            return None;
+        }
+        self.chain.push(file.path.clone());
+        let result = visit(self, &file);
+        self.chain.pop();
+        Some(result)
+    }
+
+    /// `overrides` come from the command line or from the helmfile above.
+    pub fn load(&mut self, file: &SourceFile, overrides: Value) -> State {
+        let empty = || values::empty(file.span().at_start());
+        let (folder, values) = (file.folder().into(), overrides.clone());
+        let mut state = State { folder, spec: empty(), values, environment_values: empty(), overrides };
+        self.add_parts(file, &mut state);
+        state
+    }
+
+    /// Each part is rendered with the values of the parts above it.
+    fn add_parts(&mut self, file: &SourceFile, state: &mut State) {
+        let documents = file.yaml();
+        // Before version 1, every helmfile was a template.
+        let is_template = file.name().ends_with(".gotmpl")
+            || (file.text.contains("{{") && documents.iter().any(|document| document.error.is_some()));
+        if !is_template {
+            self.errors.extend(documents.iter().find_map(|document| document.error.clone()));
+            return documents.iter().for_each(|document| self.add_part(&document.value, state));
+        }
+        let (text, errors) = (file.to_text(), self.errors.len());
+        for part in yaml::split(&file.text) {
+            let rendered = state.scope(self.environment).render(text.slice(part), &mut self.errors, self.cx);
+            yaml::parse(&rendered, Dialect::Kubectl).iter().for_each(|document| self.add_part(&document.value, state));
+        }
+        self.errors.truncate(errors + 1);
+    }
+
+    fn add_part(&mut self, part: &Value, state: &mut State) {
+        if part.is_null() {
+            return;
+        }
+        for base in items(part, "bases") {
+            let path = base.as_str().map(|path| state.folder.join(path));
+            if path.and_then(|path| self.enter(&path, |loader, file| loader.add_parts(file, state))).is_none() {
+                state.spec.open = true;
+                state.environment_values.open = true;
+            }
+        }
+        let given = part.entries().iter().filter(|entry| !entry.value.is_null()).cloned();
+        state.spec = values::merge(&state.spec, &Value::map(given, part.span).opened(part.as_map().is_none()));
+        self.declared.extend(part.get("environments").iter().flat_map(|it| it.entries()).map(|it| it.key.clone()));
+        if let Some(environment) = part.dig(&["environments", self.environment]) {
+            let own = self.layers(environment, &state.scope(self.environment));
+            state.environment_values = values::merge(&state.environment_values, &own);
+        }
+        let defaults = self.layers(&state.spec, &state.scope(self.environment));
+        state.values = values::merge(&values::merge(&defaults, &state.environment_values), &state.overrides);
+    }
+
+    /// The `values` and `secrets` of a release, an environment or a nested helmfile, merged.
+    pub fn layers(&mut self, holder: &Value, scope: &Scope) -> Value {
+        let is_optional = holder.str_at(&["missingFileHandler"]).is_some_and(|it| it != "Error");
+        let mut merged = values::empty(holder.span.at_start());
+        for (key, item) in ["values", "secrets"].into_iter().flat_map(|key| items(holder, key).map(move |it| (key, it))) {
+            let Some(pattern) = item.as_str() else {
+                merged = values::merge(&merged, &item);
+                continue;
+            };
+            let paths = matching(&scope.folder.join(pattern), self.cx);
+            let files: Vec<_> = paths.iter().filter_map(|path| self.cx.reader.read(path).ok()).collect();
+            merged.open |= files.is_empty() && (!is_optional || pattern.contains("::"));
+            for file in files {
+                let layer = self.values_file(&file, scope);
+                merged = values::merge(&merged, &if key == "secrets" { unseen(&layer, &|_| true) } else { layer });
+            }
+        }
+        unseen(&merged, &|leaf| leaf.as_str().is_some_and(|it| it.starts_with("ref+")))
+    }
+
+    fn values_file(&mut self, file: &SourceFile, scope: &Scope) -> Value {
+        let empty = values::empty(file.span().at_start());
+        if file.name().ends_with(".gotmpl") {
+            let text = Scope { folder: file.folder(), ..*scope }.render(file.to_text(), &mut self.errors, self.cx);
+            return values::merge_text(&empty, &text);
+        }
+        let documents = file.yaml();
+        self.errors.extend(documents.iter().find_map(|it| it.error.clone()).filter(|_| !file.text.contains("{{")));
+        values::merge_documents(&empty, &documents)
+    }
+}
+
+impl State {
+    pub fn scope<'s>(&'s self, environment: &'s str) -> Scope<'s> {
+        Scope { folder: &self.folder, environment, values: &self.values, release: None }
+    }
+
+    /// A release's own setting, or else that of `helmDefaults`.
+    pub fn setting(&self, entry: &Value, key: &str) -> Option<Value> {
+        entry.lookup([key]).or_else(|| self.spec.lookup(["helmDefaults", key]))
+    }
+}
+
+/// The items of a list, with an unknown for those that we cannot see.
+pub fn items(holder: &Value, key: &str) -> impl Iterator<Item = Value> + use<> {
+    let list = holder.lookup([key]).unwrap_or(Value::null(Span::default()));
+    let unseen = (list.open || list.is_unknown()).then(|| Value::unknown(list.span));
+    list.items().to_vec().into_iter().filter(|item| !item.is_null()).chain(unseen)
+}
+
+/// Makes unknown the leaves that `hides` accepts.
+fn unseen(value: &Value, hides: &impl Fn(&Value) -> bool) -> Value {
+    let entry = |it: &Entry| Entry { value: unseen(&it.value, hides), ..it.clone() };
+    match &value.data {
+        Data::Map(entries) => Value::map(entries.iter().map(entry), value.span).opened(value.open),
+        Data::List(items) => Value::list(items.iter().map(|it| unseen(it, hides)), value.span).opened(value.open),
+        _ if hides(value) => Value::unknown(value.span),
+        _ => value.clone(),
+    }
+}
+
+pub fn matcher(pattern: &Path) -> Option<GlobMatcher> {
+    Some(GlobBuilder::new(pattern.to_str()?).literal_separator(true).backslash_escape(false).build().ok()?.compile_matcher())
+}
+
+/// The paths that match a pattern, in byte order. A plain path is given back even if nothing is there.
+pub fn matching(pattern: &Path, cx: &Context) -> Vec<PathBuf> {
+    let mut paths = vec![PathBuf::new()];
+    for step in &normalize(pattern) {
+        match step.to_string_lossy().contains(['*', '?']).then(|| matcher(step.as_ref())).flatten() {
+            Some(glob) => {
+                let below = |folder: &PathBuf| -> Vec<PathBuf> {
+                    let entries = cx.reader.list(folder);
+                    entries.iter().filter(|it| glob.is_match(&it.name)).map(|it| folder.join(&it.name)).collect()
+                };
+                paths = paths.iter().flat_map(below).take(FILES).collect();
+            }
+            None => paths.iter_mut().for_each(|path| path.push(step)),
+        }
+    }
+    paths
+}
