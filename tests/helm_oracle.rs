@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use kubestage_frontends::helm::{self, Chart, Manifest, Release, values};
 use kubestage_frontends::{Context, Settings};
-use kubestage_kinds::Gvk;
+use kubestage_kinds::{Gvk, builtin};
 use kubestage_syntax::yaml::{self, Dialect};
 use kubestage_syntax::{Files, MemoryFileSystem, Reader, Span, Text, Value};
 
@@ -53,6 +53,11 @@ fn helm_template(chart: &Path, values: Option<&Path>) -> Result<Vec<Value>, Stri
     let mut command = Command::new("helm");
     let version = format!("{}.0", Settings::default().release);
     command.args(["template", "demo", "--namespace", "apps", "--include-crds", "--kube-version", &version]).arg(chart);
+    // Without a cluster, Helm knows only some of the API versions that every cluster has, and none of their kinds.
+    for kind in builtin::all().filter(|kind| kind.version("v1").is_some()) {
+        let api_version = format!("{}/v1", kind.name.group);
+        command.arg(format!("--api-versions={0},{0}/{1}", api_version.trim_start_matches('/'), kind.name.kind));
+    }
     let output = command.args(values.iter().flat_map(|path| [Path::new("--values"), path])).output().unwrap();
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into());

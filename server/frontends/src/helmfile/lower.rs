@@ -34,7 +34,12 @@ struct Call {
 }
 
 /// The run, and the environments that its files declare.
-pub(super) fn lower(path: &Arc<Path>, environment: &str, invocation: &Invocation, cx: &Context) -> (Lowered, BTreeSet<SmolStr>) {
+pub(super) fn lower(
+    path: &Arc<Path>,
+    environment: &str,
+    invocation: &Invocation,
+    cx: &Context,
+) -> (Lowered, BTreeSet<SmolStr>) {
     let mut loader = Loader::new(environment, cx);
     let mut lowering = Lowering { invocation, run: Run::new(path.clone()), releases: Vec::new(), plans: 0 };
     let first = state_files(path, cx).into_iter().find_map(|path| cx.reader.peek(&path).ok());
@@ -98,7 +103,8 @@ impl Lowering<'_> {
             }
         }
         let scope = state.scope(loader.environment);
-        let entries: Vec<_> = items(&state.spec, "releases").map(|it| (release::resolve(&it, state, scope, loader.cx), it)).collect();
+        let entries: Vec<_> =
+            items(&state.spec, "releases").map(|it| (release::resolve(&it, state, scope, loader.cx), it)).collect();
         // These hooks run before anything is diffed.
         for holder in [&state.spec].into_iter().chain(entries.iter().map(|(entry, _)| entry)) {
             if let Some(unit) = hooks(holder, &["prepare"], state, loader.cx) {
@@ -115,7 +121,15 @@ impl Lowering<'_> {
         self.add_unit(Unit::new("helmfile", call.span, call.tool), ends)
     }
 
-    fn add_release(&mut self, entry: Value, written: &Value, state: &State, call: &Call, start: Option<UnitId>, loader: &mut Loader) {
+    fn add_release(
+        &mut self,
+        entry: Value,
+        written: &Value,
+        state: &State,
+        call: &Call,
+        start: Option<UnitId>,
+        loader: &mut Loader,
+    ) {
         let span = written.entry("name").map_or(written.span, Entry::span);
         let (is_installed, switch) = release::is_installed(&entry, state);
         let is_on = is_installed.min(release::is_selected(&entry, state, &call.selectors));
@@ -125,9 +139,11 @@ impl Lowering<'_> {
         let contents = helm::install(&release, loader.cx);
         let mut around = [None, None];
         if is_on != Truth::No {
-            unit.lookup = if self.invocation.diffs_first && is_validated(&entry, state) { Lookup::Plan } else { Lookup::Apply };
+            unit.lookup =
+                if self.invocation.diffs_first && is_validated(&entry, state) { Lookup::Plan } else { Lookup::Apply };
             unit.contents = as_sent(contents, &entry, unit.lookup, span, state);
-            around = [&["preapply", "presync"][..], &["postsync"]].map(|events| hooks(&entry, events, state, loader.cx));
+            around =
+                [&["preapply", "presync"][..], &["postsync"]].map(|events| hooks(&entry, events, state, loader.cx));
         }
         let context = state.spec.get("kubeContext").cloned().or_else(|| state.setting(&entry, "kubeContext"));
         let [before, after] = around;
@@ -183,7 +199,9 @@ fn as_sent(mut contents: Contents, entry: &Value, lookup: Lookup, span: Span, st
     contents.anchor_at(span);
     if lookup == Lookup::Plan {
         // The diff does not resolve the kinds of Helm's hooks.
-        contents.objects.retain(|it| it.timing.looked_up < step::PRE_INSTALL_HOOKS || builtin::find(&it.gvk.name).is_some());
+        contents
+            .objects
+            .retain(|it| it.timing.looked_up < step::PRE_INSTALL_HOOKS || builtin::find(&it.gvk.name).is_some());
     }
     let changes = ["jsonPatches", "strategicMergePatches", "transformers", "postRenderer"];
     if changes.iter().any(|key| state.setting(entry, key).is_some()) {

@@ -71,7 +71,9 @@ impl FrontEnd for Helmfiles {
         let patterns: Vec<_> = clues.iter().map(|(_, clue)| patterns(clue)).collect();
         let includes = |by: usize, of: usize| {
             let file = clues[of].0;
-            patterns[by].iter().any(|it| it.is_match(&**file) || file.parent().is_some_and(|folder| it.is_match(folder)))
+            patterns[by]
+                .iter()
+                .any(|it| it.is_match(&**file) || file.parent().is_some_and(|folder| it.is_match(folder)))
         };
         let mut entries: Vec<Entry> = Vec::new();
         for (position, (file, clue)) in clues.iter().enumerate() {

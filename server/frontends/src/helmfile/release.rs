@@ -14,7 +14,8 @@ const INHERITED: usize = 64;
 /// The entry with what it inherits, and with its own templates rendered.
 pub fn resolve(written: &Value, state: &State, scope: Scope, cx: &Context) -> Value {
     let defaults = state.spec.get("defaultInherit").map(|it| it.as_list().unwrap_or(std::slice::from_ref(it)));
-    let defaults = defaults.unwrap_or_default().iter().map(|name| Value::map([Entry::new("template", name.clone())], name.span));
+    let defaults =
+        defaults.unwrap_or_default().iter().map(|name| Value::map([Entry::new("template", name.clone())], name.span));
     let inherits = Value::list(defaults.chain(items(written, "inherit")), written.span);
     let mut entry = inherited(&written.with_entry(Entry::new("inherit", inherits)), state, &mut { INHERITED });
     if let Some(namespace) = state.spec.entry("namespace") {
@@ -47,7 +48,8 @@ fn inherited(entry: &Value, state: &State, room: &mut usize) -> Value {
             return entry.clone().opened(true);
         };
         let is_kept = |field: &&Entry| items(&inherit, "except").all(|it| it.as_str() != Some(&field.key));
-        layers.push(Value::map(template.entries().iter().filter(is_kept).cloned(), template.span).opened(template.open));
+        layers
+            .push(Value::map(template.entries().iter().filter(is_kept).cloned(), template.span).opened(template.open));
     }
     let add = |merged: Value, field: &Entry| {
         let value = match merged.get(&field.key).filter(|it| !it.is_null()) {
@@ -66,7 +68,8 @@ fn inherited(entry: &Value, state: &State, room: &mut usize) -> Value {
 
 /// Whether `installed` and `condition` let the release be, and the place of the one that decides.
 pub fn is_installed(entry: &Value, state: &State) -> (Truth, Span) {
-    let switch = |value: Value| (Truth::from(value.as_bool().or_else(|| value.as_str()?.trim().parse().ok())), value.span);
+    let switch =
+        |value: Value| (Truth::from(value.as_bool().or_else(|| value.as_str()?.trim().parse().ok())), value.span);
     let installed = entry.get("installedTemplate").cloned().or_else(|| entry.lookup(["installed"])).map(switch);
     let condition = entry.get("conditionTemplate").cloned().or_else(|| entry.lookup(["condition"])).map(|condition| {
         let Some(path) = condition.as_str().filter(|it| it.ends_with(".enabled")) else { return switch(condition) };
@@ -83,7 +86,8 @@ pub fn is_selected(entry: &Value, state: &State, selectors: &[String]) -> Truth 
         let (key, wanted) = test.split_once('=').unwrap_or((test, ""));
         let name = key.trim_end_matches('!');
         let own = entry.lookup([name]).filter(|_| matches!(name, "name" | "namespace" | "chart"));
-        let label = own.or_else(|| entry.lookup(["labels", name])).or_else(|| state.spec.lookup(["commonLabels", name]));
+        let label =
+            own.or_else(|| entry.lookup(["labels", name])).or_else(|| state.spec.lookup(["commonLabels", name]));
         let is_equal = label.map_or(Some(false), |label| match label.as_str() {
             Some(text) => Some(text == wanted || (name == "chart" && text.rsplit('/').next() == Some(wanted))),
             None => label.equals(&values::typed(Value::str(wanted, label.span))),
@@ -97,10 +101,14 @@ pub fn helm_release(entry: &Value, span: Span, state: &State, loader: &mut Loade
     let scope = Scope { release: Some(entry), ..state.scope(loader.environment) };
     let layers = Value::list(items(entry, "valuesTemplate").chain(items(entry, "values")), span);
     let mut given = loader.layers(&entry.with_entry(Entry::new("values", layers)), &scope);
-    for (key, set) in ["setTemplate", "set", "setString"].into_iter().flat_map(|key| items(entry, key).map(move |it| (key, it))) {
+    for (key, set) in
+        ["setTemplate", "set", "setString"].into_iter().flat_map(|key| items(entry, key).map(move |it| (key, it)))
+    {
         let value = set.get("value").or(set.get("values")).cloned().unwrap_or(Value::unknown(set.span));
         match set.str_at(&["name"]) {
-            Some(path) => given = values::set(&given, path, if key == "setString" { value } else { values::typed(value) }),
+            Some(path) => {
+                given = values::set(&given, path, if key == "setString" { value } else { values::typed(value) })
+            }
             None => given.open = true,
         }
     }
@@ -126,7 +134,8 @@ fn chart(entry: &Value, span: Span, state: &State, cx: &Context) -> Chart {
         return Chart::Local(path);
     }
     let version = entry.lookup(["version"]).unwrap_or(Value::null(span));
-    let version = if version.is_null() || Text::of(&version).is_some() { version } else { Value::unknown(version.span) };
+    let version =
+        if version.is_null() || Text::of(&version).is_some() { version } else { Value::unknown(version.span) };
     let url = repository.as_ref().and_then(|it| {
         let is_oci = it.get("oci").and_then(Value::as_bool) == Some(true);
         it.str_at(&["url"]).map(|url| if is_oci && !url.contains("://") { format!("oci://{url}") } else { url.into() })

@@ -1,5 +1,6 @@
 //! Spells repairs as edits of a release's entry.
 
+use kubestage_kinds::GroupKind;
 use kubestage_model::{Fix, Grade, Order, Provided, Repair, Run, UnitId};
 use kubestage_syntax::edit::{line_end, line_start};
 use kubestage_syntax::yaml::{self, Dialect, edit};
@@ -62,14 +63,19 @@ impl Speller for Releases {
 impl Releases {
     fn add_need(&self, from: UnitId, to: UnitId, run: &Run, cx: &Context) -> Option<Fix> {
         let (release, needed) = (self.holding(from)?, self.holding(to)?);
-        if release.file != needed.file || release.own == needed.own || Order::new(run).precedes(release.first, needed.last) {
+        if release.file != needed.file
+            || release.own == needed.own
+            || Order::new(run).precedes(release.first, needed.last)
+        {
             return None;
         }
         let written = self.written(release, cx)?;
         // What a template works out may differ in another environment.
-        let literal = |key| {
+        let literal = |key: &str| {
             let span = needed.entry.get(key).map(|it| it.span);
-            let is_there = |text: &&str| span.is_none_or(|it| it.file == release.span.file && written.source[it.range()].contains(text));
+            let is_there = |text: &&str| {
+                span.is_none_or(|it| it.file == release.span.file && written.source[it.range()].contains(*text))
+            };
             needed.field(key).filter(is_there)
         };
         let is_shared = |key| release.field(key).is_some() && release.field(key) == needed.field(key);
@@ -87,11 +93,13 @@ impl Releases {
     fn skip_validation(&self, unit: UnitId, installer: UnitId, run: &Run, cx: &Context) -> Option<Fix> {
         let release = self.holding(unit)?;
         let contents = &run[unit].contents;
-        let is_templated = |kind| {
+        let is_templated = |kind: &GroupKind| {
             let mut late = contents.provisions.iter().filter(|it| it.timing.created >= step::BUILD);
             late.any(|it| matches!(&it.what, Provided::Kind(definition) if definition.name == *kind))
         };
-        if release.entry.get("disableValidation").is_some() || contents.objects.iter().any(|it| is_templated(&it.gvk.name)) {
+        if release.entry.get("disableValidation").is_some()
+            || contents.objects.iter().any(|it| is_templated(&it.gvk.name))
+        {
             return None;
         }
         let mut edit = self.written(release, cx)?.set("disableValidationOnInstall", &json!(true))?;
@@ -112,7 +120,8 @@ impl Releases {
         let written = self.written(release, cx)?;
         let mut edits: Vec<TextEdit> = Vec::new();
         for (path, state) in switches {
-            let old = release.values.lookup(path.split('.')).map(|it| it.span).filter(|it| written.map.span.contains(*it));
+            let old =
+                release.values.lookup(path.split('.')).map(|it| it.span).filter(|it| written.map.span.contains(*it));
             let edit = match old.filter(|it| written.source[it.range()] == (!state).to_string()) {
                 Some(span) => TextEdit::new(span, &state.to_string(), &written.source),
                 None => written.append("set", &json!({"name": path, "value": state}))?,
@@ -136,7 +145,8 @@ impl Releases {
             return None;
         }
         let file = cx.reader.file(release.span.file).ok()?;
-        let is_template = file.text.contains("{{") && (file.name().ends_with(".gotmpl") || file.yaml().iter().any(|it| it.error.is_some()));
+        let is_template = file.text.contains("{{")
+            && (file.name().ends_with(".gotmpl") || file.yaml().iter().any(|it| it.error.is_some()));
         let source = if is_template { masked(&file.text) } else { file.text.clone() };
         let documents = yaml::parse_file(file.id, &source, Dialect::Kubectl, None);
         let mut entries = documents.iter().filter_map(|it| it.value.get("releases")).flat_map(Value::items);
@@ -160,7 +170,8 @@ impl Written {
             return Some(edit);
         }
         // The end of the entry may lie under a condition, or be printed by an action. Its name does neither.
-        let name = self.map.entry("name").filter(|_| self.map.get(key).is_none() && edit.text.starts_with(['\r', '\n']))?;
+        let name =
+            self.map.entry("name").filter(|_| self.map.get(key).is_none() && edit.text.starts_with(['\r', '\n']))?;
         let end = line_end(&self.source, name.value.span.end as usize);
         Some(TextEdit { span: Span::new(edit.span.file, end..end), ..edit })
     }

@@ -110,7 +110,8 @@ impl<'a> Loader<'a> {
     pub fn layers(&mut self, holder: &Value, scope: &Scope) -> Value {
         let is_optional = holder.str_at(&["missingFileHandler"]).is_some_and(|it| it != "Error");
         let mut merged = values::empty(holder.span.at_start());
-        for (key, item) in ["values", "secrets"].into_iter().flat_map(|key| items(holder, key).map(move |it| (key, it))) {
+        for (key, item) in ["values", "secrets"].into_iter().flat_map(|key| items(holder, key).map(move |it| (key, it)))
+        {
             let Some(pattern) = item.as_str() else {
                 merged = values::merge(&merged, &item);
                 continue;
@@ -168,7 +169,14 @@ fn unseen(value: &Value, hides: &impl Fn(&Value) -> bool) -> Value {
 }
 
 pub fn matcher(pattern: &Path) -> Option<GlobMatcher> {
-    Some(GlobBuilder::new(pattern.to_str()?).literal_separator(true).backslash_escape(false).build().ok()?.compile_matcher())
+    Some(
+        GlobBuilder::new(pattern.to_str()?)
+            .literal_separator(true)
+            .backslash_escape(false)
+            .build()
+            .ok()?
+            .compile_matcher(),
+    )
 }
 
 /// The paths that match a pattern, in byte order. A plain path is given back even if nothing is there.

@@ -39,7 +39,8 @@ impl Scope<'_> {
     fn run(&self, template: &Arc<Template>, cx: &Context) -> Text {
         let functions = |call: &Call| self.function(call).transpose();
         let mut evaluator = Evaluator::new(cx.reader);
-        (evaluator.functions, evaluator.expects_keys) = (Some(&functions), true);
+        evaluator.functions = Some(&functions);
+        evaluator.expects_keys = true;
         let mut text = evaluator.render(template, &self.dot());
         if text.is_empty() && evaluator.failure.is_some() {
             text.push_hole(Default::default(), template.text.span_of(0..0));
@@ -56,7 +57,12 @@ impl Scope<'_> {
             let names = [("Name", "name"), ("Namespace", "namespace"), ("Chart", "chart"), ("ChartVersion", "version")];
             Datum::record(names.map(|(name, key)| (name, field(key))).into_iter().chain([("Labels", labels)]))
         });
-        Datum::record([("Values", values.clone()), ("StateValues", values), ("Environment", environment), ("Release", release)])
+        Datum::record([
+            ("Values", values.clone()),
+            ("StateValues", values),
+            ("Environment", environment),
+            ("Release", release),
+        ])
     }
 
     fn function(&self, call: &Call) -> Outcome<Option<Datum>> {

@@ -82,13 +82,14 @@ impl Datum {
         }
     }
 
-        /// A value as helmfile decodes it, which keeps whole numbers whole.
+    /// A value as helmfile decodes it, which keeps whole numbers whole.
     pub fn exact(value: &Value) -> Datum {
         match &value.data {
             Data::List(items) => Datum::list(items.iter().map(Datum::exact).collect(), value.open),
-            Data::Map(entries) => {
-                Datum::dict(entries.iter().map(|it| (it.key.clone(), (it.key_span, Datum::exact(&it.value)))), value.open)
-            }
+            Data::Map(entries) => Datum::dict(
+                entries.iter().map(|it| (it.key.clone(), (it.key_span, Datum::exact(&it.value)))),
+                value.open,
+            ),
             _ => Datum::Scalar(value.clone()),
         }
     }

@@ -80,9 +80,10 @@ pub fn parsed(file: &SourceFile) -> Arc<Template> {
 pub fn map_strings(value: &Value, render: &mut impl FnMut(Text) -> Text) -> Value {
     let mapped = match &value.data {
         Data::List(items) => Value::list(items.iter().map(|item| map_strings(item, render)), value.span),
-        Data::Map(entries) => {
-            Value::map(entries.iter().map(|it| Entry { value: map_strings(&it.value, render), ..it.clone() }), value.span)
-        }
+        Data::Map(entries) => Value::map(
+            entries.iter().map(|it| Entry { value: map_strings(&it.value, render), ..it.clone() }),
+            value.span,
+        ),
         _ => match Text::of(value).filter(|text| text.as_str().contains("{{")) {
             Some(text) => Value::text(render(text.into_owned()), value.span),
             None => return value.clone(),
