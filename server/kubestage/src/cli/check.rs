@@ -18,6 +18,9 @@ pub struct Arguments {
     /// The least severity that makes the exit status 1
     #[arg(long, value_enum, default_value = "error", value_name = "SEVERITY")]
     fail_on: FailOn,
+    /// Also list each manifest that could not be evaluated, and why
+    #[arg(long)]
+    show_unevaluated: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -30,6 +33,9 @@ pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
     let selection = Selection::new(&arguments.paths.paths)?;
     let workspace = selection.load(options);
     let report = Report::new(&workspace, &selection.current_folder, |path| selection.contains(path));
+    if arguments.show_unevaluated {
+        report.print_unevaluated();
+    }
     report.print(arguments.format)?;
     Ok(report.exit_code(match arguments.fail_on {
         FailOn::Error => Severity::Error,

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::ValueEnum;
 use kubestage_analysis::{Diagnostic, Summary, Workspace};
-use kubestage_model::Severity;
+use kubestage_model::{Severity, Unevaluated};
 use kubestage_syntax::{FileId, Span};
 use serde::Serialize;
 
@@ -27,6 +27,7 @@ pub struct Report<'a> {
     current_folder: &'a Path,
     lines: LineCache<'a>,
     diagnostics: Vec<Diagnostic<'a>>,
+    unevaluated: Vec<&'a Unevaluated>,
     summary: Summary,
 }
 
@@ -48,7 +49,7 @@ impl<'a> Report<'a> {
     pub fn new(workspace: &'a Workspace, current_folder: &'a Path, selected: impl Fn(&Path) -> bool) -> Report<'a> {
         let selected = |file: FileId| selected(&workspace.files().path(file));
         let (diagnostics, summary) = (workspace.diagnostics(selected), workspace.summary(selected));
-        Report { workspace, current_folder, lines: LineCache::new(workspace.files()), diagnostics, summary }
+        Report { workspace, current_folder, lines: LineCache::new(workspace.files()), diagnostics, unevaluated: workspace.unevaluated(selected), summary }
     }
 
     pub fn print(&self, format: Format) -> Result<()> {
@@ -62,6 +63,14 @@ impl<'a> Report<'a> {
             Format::Json => json::write(self, &mut out)?,
         }
         Ok(out.flush()?)
+    }
+
+    /// On standard error, which leaves every format as it is.
+    pub fn print_unevaluated(&self) {
+        for Unevaluated { span, reason } in &self.unevaluated {
+            let Place { path, start, .. } = self.place(*span);
+            eprintln!("{}", format!("{path}:{}:{}: not evaluated: {reason}", start.line, start.column).replace(char::is_control, " "));
+        }
     }
 
     pub fn exit_code(&self, fail_on: Severity) -> ExitCode {
