@@ -3,5 +3,6 @@
 mod cases;
 mod cli;
 mod helm_oracle;
+mod lsp;
 mod schema;
 mod support;

@@ -1,5 +1,7 @@
 //! A workspace in a temporary folder, and the ways to run kubestage on it.
 
+pub mod client;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -10,6 +10,8 @@ use rustc_hash::FxHashMap;
 /// What a column counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
+    Bytes,
+    Utf16,
     Characters,
 }
 
@@ -42,6 +44,8 @@ impl Lines {
         let line = self.starts.0.partition_point(|start| *start as usize <= offset) - 1;
         let before = &self.file.text[self.starts.0[line] as usize..offset];
         let column = match unit {
+            Unit::Bytes => before.len(),
+            Unit::Utf16 => before.encode_utf16().count(),
             Unit::Characters => before.chars().count(),
         };
         (line as u32, column as u32)

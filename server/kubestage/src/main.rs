@@ -3,6 +3,7 @@
 mod cli;
 mod disk;
 mod lines;
+mod lsp;
 mod report;
 
 use std::process::ExitCode;

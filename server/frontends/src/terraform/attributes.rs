@@ -14,6 +14,8 @@ impl Evaluation<'_> {
         let declaration = self.tree.declaration(site.place);
         let (type_name, span) = (declaration.type_name(), declaration.header);
         let late = match declaration.kind {
+            // The attribute that is read may be the one that is half typed.
+            _ if declaration.block.is_broken => None,
             Kind::Resource => Some(self.late_from(site.place)),
             Kind::Data => self.postponed_by(site.place).map(|it| self.late_from(it)).or_else(|| deep_late(arguments)),
             _ => None,

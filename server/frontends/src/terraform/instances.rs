@@ -140,8 +140,7 @@ impl<'a> Evaluation<'a> {
     /// For each instance, a map of the arguments and blocks that the configuration gives it.
     pub fn arguments(&self, site: Site) -> Rc<Vec<Value>> {
         let block = &self.tree.declaration(site.place).block;
-        let of_instance =
-            |it: &Instance| self.within(site, it, |evaluator| body_value(evaluator, block)).opened(block.is_broken);
+        let of_instance = |it: &Instance| self.within(site, it, |evaluator| body_value(evaluator, block));
         self.arguments
             .get(site, || self.repetition(site).instances.iter().map(of_instance).collect())
             .unwrap_or_default()

@@ -24,6 +24,12 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the language server on standard input and output
+    Lsp {
+        /// Accepted because clients pass it; there is no other transport
+        #[arg(long)]
+        stdio: bool,
+    },
     /// Report what would fail on an empty cluster
     Check(check::Arguments),
     /// Repair what can be repaired, and report the rest
@@ -53,6 +59,7 @@ struct Paths {
 pub fn run(Arguments { command, shared }: Arguments) -> Result<ExitCode> {
     let options = Options { release: shared.kubernetes_version };
     match command {
+        Command::Lsp { .. } => crate::lsp::run(options),
         Command::Check(arguments) => check::run(&arguments, &options),
         Command::Fix(arguments) => fix::run(&arguments, &options),
         Command::Explain(arguments) => explain::run(&arguments),

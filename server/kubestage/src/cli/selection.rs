@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use kubestage_analysis::{Options, Workspace};
 
-use crate::disk;
+use crate::disk::{self, Root};
 
 pub struct Selection {
     pub current_folder: PathBuf,
@@ -27,12 +27,11 @@ impl Selection {
 
     /// The process ends with the command, so freeing the workspace would only take time.
     pub fn load(&self, options: &Options) -> ManuallyDrop<Workspace> {
-        let mut roots: Vec<PathBuf> = self.paths.iter().map(|path| self.root_around(path).to_owned()).collect();
-        roots.sort();
-        roots.dedup_by(|inner, outer| inner.starts_with(outer));
+        let roots = Root::outermost(self.paths.iter().map(|path| self.root_around(path)));
         let mut workspace = disk::load(&roots, options);
-        for path in self.paths.iter().filter(|path| !roots.contains(path)) {
-            disk::add_tree(&mut workspace, path);
+        // What is asked for by name is checked even if it is ignored.
+        for named in Root::outermost(self.paths.iter().map(PathBuf::as_path)).iter().filter(|it| !roots.contains(it)) {
+            disk::add_tree(&mut workspace, named);
         }
         workspace.update();
         ManuallyDrop::new(workspace)

@@ -9,18 +9,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubestage_analysis::{Options, Workspace};
-use kubestage_syntax::{FileSystem, FolderEntry, limits};
+use kubestage_syntax::{FileSystem, FolderEntry, decode, limits, normalize};
 
-pub use walk::add_tree;
+pub use walk::{Root, add_tree, decides_what_is_loaded, refresh};
 
 /// Refuses every path outside its roots, so that a repository cannot bring other files into a message.
 struct Disk {
     roots: Vec<PathBuf>,
 }
 
-/// The workspace that holds every file below `roots`, which are resolved paths.
-pub fn load(roots: &[PathBuf], options: &Options) -> Workspace {
-    let mut workspace = Workspace::new(Arc::new(Disk { roots: roots.to_vec() }), options);
+pub fn load(roots: &[Root], options: &Options) -> Workspace {
+    let mut workspace =
+        Workspace::new(Arc::new(Disk { roots: roots.iter().map(|root| root.path.clone()).collect() }), options);
     roots.iter().for_each(|root| add_tree(&mut workspace, root));
     workspace
 }
@@ -29,6 +29,17 @@ pub fn load(roots: &[PathBuf], options: &Options) -> Workspace {
 pub fn repository_around(path: &Path) -> Option<&Path> {
     let home = std::env::home_dir();
     path.ancestors().take_while(|folder| Some(*folder) != home.as_deref()).find(|folder| folder.join(".git").exists())
+}
+
+/// Resolves the symbolic links in as much of the path as exists.
+pub fn resolve_existing_part(path: &Path) -> PathBuf {
+    let resolve = |existing: &Path| Some(dunce::canonicalize(existing).ok()?.join(path.strip_prefix(existing).ok()?));
+    path.ancestors().find_map(resolve).map_or(path.to_owned(), |resolved| normalize(&resolved))
+}
+
+/// Whether the file on disk still has this text.
+pub fn holds(path: &Path, text: &str) -> bool {
+    fs::read(path).is_ok_and(|bytes| decode(bytes) == text)
 }
 
 impl FileSystem for Disk {

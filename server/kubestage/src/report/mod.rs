@@ -49,7 +49,14 @@ impl<'a> Report<'a> {
     pub fn new(workspace: &'a Workspace, current_folder: &'a Path, selected: impl Fn(&Path) -> bool) -> Report<'a> {
         let selected = |file: FileId| selected(&workspace.files().path(file));
         let (diagnostics, summary) = (workspace.diagnostics(selected), workspace.summary(selected));
-        Report { workspace, current_folder, lines: LineCache::new(workspace.files()), diagnostics, unevaluated: workspace.unevaluated(selected), summary }
+        Report {
+            workspace,
+            current_folder,
+            lines: LineCache::new(workspace.files()),
+            diagnostics,
+            unevaluated: workspace.unevaluated(selected),
+            summary,
+        }
     }
 
     pub fn print(&self, format: Format) -> Result<()> {
@@ -69,7 +76,11 @@ impl<'a> Report<'a> {
     pub fn print_unevaluated(&self) {
         for Unevaluated { span, reason } in &self.unevaluated {
             let Place { path, start, .. } = self.place(*span);
-            eprintln!("{}", format!("{path}:{}:{}: not evaluated: {reason}", start.line, start.column).replace(char::is_control, " "));
+            eprintln!(
+                "{}",
+                format!("{path}:{}:{}: not evaluated: {reason}", start.line, start.column)
+                    .replace(char::is_control, " ")
+            );
         }
     }
 

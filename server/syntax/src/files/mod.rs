@@ -140,11 +140,15 @@ impl Files {
 
     /// Takes note that the file or folder at `path` was created, changed or deleted. Unsaved text stays.
     pub fn refresh(&mut self, path: &Path) {
+        let id = self.id(path);
+        // Nothing lies below what was read as a file, which spares a search of all paths.
+        let was_file = self.slot(id).file.get().is_some_and(Result::is_ok);
         let slots = &self.table.get_mut().unwrap().slots;
+        let candidates = if was_file { id.0 as usize..id.0 as usize + 1 } else { 0..slots.len() };
         let prefix = path.as_os_str().as_encoded_bytes();
         let is_below = |it: &Path| it.as_os_str().as_encoded_bytes().starts_with(prefix) && it.starts_with(path);
         let is_stale = |slot: &Slot| is_below(&slot.path) && !self.unsaved.contains_key(&slot.path);
-        let stale: Vec<usize> = (0..slots.len()).filter(|index| is_stale(&slots[*index])).collect();
+        let stale: Vec<usize> = candidates.filter(|index| is_stale(&slots[*index])).collect();
         for index in stale {
             self.forget(FileId(index as u32));
         }

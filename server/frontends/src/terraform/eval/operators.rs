@@ -1,5 +1,5 @@
 use kubestage_syntax::hcl::{Expr, Operator};
-use kubestage_syntax::{Data, Span, Value};
+use kubestage_syntax::{Data, Span, Text, Value};
 
 use super::{Evaluator, convert, either};
 
@@ -48,8 +48,11 @@ impl Evaluator<'_> {
             Some(holds) => {
                 let (taken, other) = if holds { (then, otherwise) } else { (otherwise, then) };
                 let value = self.eval(taken);
-                let is_off = self.session.supposes_on && is_nothing(&value);
-                is_off.then(|| self.attempt(other)).flatten().filter(|it| !it.is_null()).unwrap_or(value)
+                let is_empty_text = value.as_str() == Some("");
+                let is_off = self.session.supposes_on && (is_nothing(&value) || is_empty_text);
+                let has_lines = |it: &Value| Text::of(it).is_some_and(|text| text.as_str().contains('\n'));
+                let is_something = |it: &Value| if is_empty_text { has_lines(it) } else { !it.is_null() };
+                is_off.then(|| self.attempt(other)).flatten().filter(is_something).unwrap_or(value)
             }
             None if !condition.is_unknown() => self.fail(span),
             None => match (self.attempt(then), self.attempt(otherwise)) {
