@@ -7,7 +7,7 @@ use kubestage_kinds::{Definition, GroupKind, Gvk};
 use kubestage_syntax::{Entry, Span, SyntaxError, Value};
 use smol_str::SmolStr;
 
-use crate::Name;
+use crate::{Download, Name};
 
 #[derive(Clone, Debug, Default)]
 pub struct Contents {
@@ -19,6 +19,8 @@ pub struct Contents {
     pub ignored: Vec<Span>,
     /// In the files that it is made from, such as a chart's templates.
     pub errors: Vec<SyntaxError>,
+    /// What it takes from the network, whether or not that is cached.
+    pub downloads: Vec<Download>,
 }
 
 #[derive(Clone, Debug)]
@@ -208,6 +210,7 @@ impl Contents {
         self.unevaluated.extend(other.unevaluated);
         self.ignored.extend(other.ignored);
         self.errors.extend(other.errors);
+        self.downloads.extend(other.downloads);
     }
 
     /// Sends the findings on every object to `anchor`, for a tool whose users repair them there.

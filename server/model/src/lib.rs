@@ -2,6 +2,7 @@
 
 mod check;
 mod contents;
+mod download;
 mod finding;
 mod graph;
 mod index;
@@ -15,6 +16,7 @@ mod tool;
 
 pub use check::{Environment, Report, check};
 pub use contents::{Contents, Object, Provided, Provision, Role, Timing, Unevaluated, Withheld};
+pub use download::Download;
 pub use finding::{Finding, Related, Severity};
 pub use graph::Order;
 pub use index::{Index, Topic};

@@ -13,7 +13,8 @@ pub mod yaml;
 
 pub use edit::TextEdit;
 pub use files::{
-    FileSystem, Files, FolderEntry, MemoryFileSystem, ReadResult, Reader, Reads, SourceFile, decode, normalize,
+    Cache, Cached, FileSystem, Files, FolderEntry, MemoryFileSystem, ReadResult, Reader, Reads, SourceFile, decode,
+    normalize,
 };
 pub use span::{FileId, Span, SyntaxError};
 pub use text::{Text, hole_symbol};

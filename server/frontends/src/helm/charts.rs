@@ -46,7 +46,7 @@ impl FrontEnd for Charts {
 
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
         let Ok(file) = cx.reader.read(&entry.anchor.join("Chart.yaml")) else { return Vec::new() };
-        let package = package::load(&entry.anchor, file.span(), cx.reader);
+        let package = package::load(package::Origin::Workspace(&entry.anchor), file.span(), cx.reader);
         let (name, span) = package.as_ref().as_ref().map_or(("", file.span().at_start()), |it| (it.name(), it.span));
         let release = Release {
             chart: Chart::Local(entry.anchor.to_path_buf()),

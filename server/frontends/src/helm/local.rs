@@ -1,13 +1,13 @@
 //! Charts on disk. A render is kept across edits that only move the text which the release is declared in.
 
 use std::cell::RefCell;
-use std::path::Path;
 
 use kubestage_kinds::catalog::Truth;
 use kubestage_model::{Provided, Withheld};
 use kubestage_syntax::{FileId, Span, SyntaxError, Value};
 
 use super::engine::{self, Absent, Input, Output};
+use super::package::Origin;
 use super::{Manifest, Release, Rendered, TEMPLATE_TIMING, package};
 use crate::Context;
 
@@ -20,7 +20,8 @@ struct Memo {
     has_stand_ins: Vec<bool>,
 }
 
-pub(super) fn render(path: &Path, release: &Release, cx: &Context) -> Rendered {
+/// The error says why the chart cannot be loaded.
+pub(super) fn render(origin: Origin, release: &Release, prefix: &str, cx: &Context) -> Result<Rendered, String> {
     let originals = RefCell::new(Vec::new());
     let stand_in = |span: Span| {
         originals.borrow_mut().push(span);
@@ -30,8 +31,8 @@ pub(super) fn render(path: &Path, release: &Release, cx: &Context) -> Rendered {
     let [name, namespace, values] =
         [&release.name, &release.namespace, &release.values].map(|it| it.respanned(&stand_in));
     let input = Input { name, namespace, values, skips_crds: release.skip_crds.is_some() };
-    let memo = cx.memo((path, span, &input), |cx| {
-        let package = package::load(path, span, cx.reader);
+    let memo = cx.memo((origin, span, &input), |cx| {
+        let package = package::load(origin, span, cx.reader);
         let output = engine::render(package.as_ref().as_ref().map_err(String::clone)?, &input, cx);
         let has_stand_ins = output.manifests.iter().map(|it| has_stand_ins(&it.value)).collect();
         Ok::<_, String>(Memo { output, has_stand_ins })
@@ -42,10 +43,7 @@ pub(super) fn render(path: &Path, release: &Release, cx: &Context) -> Rendered {
         Some(None) => release.span,
         None => span,
     };
-    match &*memo {
-        Ok(memo) => memo.rendered(release, &restore, cx),
-        Err(reason) => Rendered::unevaluated(release.span, format!("the chart could not be loaded: {reason}")),
-    }
+    Ok(Result::as_ref(&memo).map_err(String::clone)?.rendered(release, prefix, &restore, cx))
 }
 
 fn has_stand_ins(value: &Value) -> bool {
@@ -54,7 +52,7 @@ fn has_stand_ins(value: &Value) -> bool {
 }
 
 impl Memo {
-    fn rendered(&self, release: &Release, restore: &impl Fn(Span) -> Span, cx: &Context) -> Rendered {
+    fn rendered(&self, release: &Release, prefix: &str, restore: &impl Fn(Span) -> Span, cx: &Context) -> Rendered {
         let Output { manifests, switched_off, absent, failures, errors } = &self.output;
         let mut rendered = Rendered::default();
         let restored = |manifest: &Manifest, has_stand_ins: bool| match has_stand_ins {
@@ -63,7 +61,7 @@ impl Memo {
         };
         let is_skipped = |manifest: &Manifest| manifest.is_in_crds_folder && release.skip_crds.is_some();
         let withheld = |manifest: &Manifest, switches| {
-            let withheld = release.withholds(manifest.definition()?.into(), switches, "", is_skipped(manifest));
+            let withheld = release.withholds(manifest.definition()?.into(), switches, prefix, is_skipped(manifest));
             Some(Withheld { is_certain: manifest.is_certain && !release.values.open, ..withheld })
         };
         for manifest in manifests.iter().zip(&self.has_stand_ins).map(|(it, has)| restored(it, *has)) {
@@ -98,9 +96,11 @@ fn add_absent(
     let release = Release { chart: absent.chart.clone(), values, span, ..parent.clone() };
     let mut own = super::render_in_steps(&release, &absent.prefix, cx);
     if absent.is_on == Truth::No {
+        rendered.rest.downloads.extend(own.rest.downloads);
+        let definitions = own.manifests.iter().filter_map(|it| Some(Provided::Kind(it.definition()?.into())));
         let switches: Vec<_> = absent.switches.iter().map(|path| (path.clone(), true)).collect();
-        for provision in own.rest.provisions {
-            if let Provided::Kind(definition) = provision.what {
+        for provided in own.rest.provisions.into_iter().map(|it| it.what).chain(definitions) {
+            if let Provided::Kind(definition) = provided {
                 rendered.rest.withheld.push(parent.withholds(definition, switches.clone(), "", false));
             }
         }

@@ -130,7 +130,11 @@ pub fn render(release: &Release, cx: &Context) -> Rendered {
 /// `prefix` leads from the values that the user writes to those of `release`, if that is a subchart.
 fn render_in_steps(release: &Release, prefix: &str, cx: &Context) -> Rendered {
     match &release.chart {
-        Chart::Local(path) => local::render(path, release, cx),
+        Chart::Local(path) => {
+            local::render(package::Origin::Workspace(path), release, prefix, cx).unwrap_or_else(|reason| {
+                Rendered::unevaluated(release.span, format!("the chart could not be loaded: {reason}"))
+            })
+        }
         Chart::Remote { repository, name, version } => {
             remote::render(repository.as_deref(), name, version, release, prefix, cx)
         }

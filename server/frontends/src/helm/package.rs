@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use globset::{GlobBuilder, GlobMatcher};
 use kubestage_syntax::gotemplate::{self, Template};
 use kubestage_syntax::yaml::{self, Dialect, Document};
-use kubestage_syntax::{Reader, Span, SyntaxError, Text, Value, decode};
+use kubestage_syntax::{Cached, Reader, Span, SyntaxError, Text, Value, decode};
 
 use super::{template, values};
 
@@ -45,6 +45,13 @@ pub struct Packed {
     documents: OnceLock<Arc<Vec<Document>>>,
 }
 
+#[derive(Clone, Copy, Hash)]
+pub enum Origin<'a> {
+    /// A folder or an archive.
+    Workspace(&'a Path),
+    Cache(&'a Cached),
+}
+
 struct Loader<'a> {
     reader: &'a Reader<'a>,
     /// The folders that are being loaded, outermost first.
@@ -54,11 +61,15 @@ struct Loader<'a> {
 }
 
 /// `span` is the place that names the chart. The error says what is wrong, as a clause.
-pub fn load(path: &Path, span: Span, reader: &Reader) -> Arc<Result<Package, String>> {
-    let is_archive = reader.list(path).is_empty();
-    reader.memo((path, is_archive.then_some(span)), |reader| {
+pub fn load(origin: Origin, span: Span, reader: &Reader) -> Arc<Result<Package, String>> {
+    let is_folder = matches!(origin, Origin::Workspace(path) if !reader.list(path).is_empty());
+    reader.memo((origin, (!is_folder).then_some(span)), |reader| {
         let mut loader = Loader { reader, folders: Vec::new(), charts: 0, unpacked: 0 };
-        if is_archive { loader.archive(&File::Disk(path.into()), span, 0) } else { loader.folder(path, 0) }
+        match origin {
+            Origin::Workspace(path) if is_folder => loader.folder(path, 0),
+            Origin::Workspace(path) => loader.archive(&File::Disk(path.into()), span, 0),
+            Origin::Cache(file) => loader.unpacked(reader.read_cached(file).as_deref().unwrap_or_default(), span, 0),
+        }
     })
 }
 
@@ -91,7 +102,11 @@ impl Loader<'_> {
             File::Disk(path) => &self.reader.read_bytes(path).map_err(|error| format!("it cannot be read: {error}"))?.1,
             File::Packed(packed) => &packed.bytes,
         };
-        let mut stream = flate2::read::GzDecoder::new(bytes.as_slice()).take(UNPACKED_BYTES - self.unpacked);
+        self.unpacked(bytes, span, depth)
+    }
+
+    fn unpacked(&mut self, bytes: &[u8], span: Span, depth: usize) -> Result<Package, String> {
+        let mut stream = flate2::read::GzDecoder::new(bytes).take(UNPACKED_BYTES - self.unpacked);
         let files = unpack(&mut stream, span);
         self.unpacked = UNPACKED_BYTES - stream.limit();
         if stream.limit() == 0 {

@@ -1,14 +1,72 @@
-//! Charts that are not on disk, through the catalog.
+//! Charts that are not in the workspace: from a cache, else through the catalog.
 
 use kubestage_kinds::catalog::{self, InstalledCrd, Selection, Truth, Via};
-use kubestage_model::{Provided, Timing, Withheld};
-use kubestage_syntax::Value;
+use kubestage_model::{Download, Provided, Timing, Withheld};
+use kubestage_syntax::{Cached, Value};
 
-use super::{Release, Rendered, TEMPLATE_TIMING, extras, step};
+use super::package::Origin;
+use super::{Release, Rendered, TEMPLATE_TIMING, extras, local, step};
 use crate::Context;
 
 pub(super) fn render(
     repository: Option<&str>,
+    name: &str,
+    version: &Value,
+    release: &Release,
+    prefix: &str,
+    cx: &Context,
+) -> Rendered {
+    let written = version.as_str().filter(|it| !it.is_empty());
+    let download = match repository.filter(|_| version.is_null() || version.as_str().is_some()) {
+        Some(url) => Download::Chart { repository: url.into(), name: name.into(), version: written.map(Into::into) },
+        None => Download::Unlocated { name: name.into() },
+    };
+    let files = download.cached().into_iter().chain(written.and_then(|it| Cached::archive(name, it)));
+    let cached = files
+        .filter(|file| cx.reader.read_cached(file).is_some())
+        .find_map(|file| local::render(Origin::Cache(&file), release, prefix, cx).ok());
+    let known = identify(repository, name);
+    // The catalog knows more than half a render does.
+    let mut rendered = match cached.filter(|it| known.is_none() || it.rest.unevaluated.is_empty()) {
+        Some(mut rendered) => {
+            if let Some(known) = known {
+                let mut installation = installation(known, version, release);
+                installation.keep_what_manifests_hide();
+                rendered
+                    .rest
+                    .add_installation(&installation, release.span, TEMPLATE_TIMING, |via| timing(via, release));
+            }
+            rendered
+        }
+        None => from_catalog(known, name, version, release, prefix, cx),
+    };
+    rendered.rest.downloads.push(download);
+    rendered
+}
+
+/// A chart of the catalog, and whether the repository confirms it.
+type Known = (&'static catalog::Installer, bool);
+
+fn installation((chart, is_identified): Known, version: &Value, release: &Release) -> catalog::Installation {
+    let selection = match version.as_str() {
+        _ if !is_identified || version.is_unknown() => Selection::Unknown,
+        None | Some("" | "*") => Selection::Latest,
+        Some(written) => Selection::Written(written),
+    };
+    chart.installation(selection, &release.values)
+}
+
+/// `None` for a way of installing a CRD that the release skips.
+fn timing(via: Via, release: &Release) -> Option<Timing> {
+    match via {
+        Via::CrdsDir => release.skip_crds.is_none().then_some(Timing::at(step::CRDS_FOLDER)),
+        Via::HookJob => Some(Timing::at(step::PRE_INSTALL_HOOKS)),
+        Via::Templates | Via::Inline | Via::Runtime => Some(TEMPLATE_TIMING),
+    }
+}
+
+fn from_catalog(
+    known: Option<Known>,
     name: &str,
     version: &Value,
     release: &Release,
@@ -23,7 +81,7 @@ pub(super) fn render(
         }
         return rendered;
     }
-    let Some((chart, is_identified)) = identify(repository, name) else {
+    let Some(known @ (chart, _)) = known else {
         let mut rendered = extras::render(catalog::EXTRA_MANIFEST_KEYS, release, cx);
         rendered.rest.provide(Provided::Unseen { hint: name.into() }, release.span, TEMPLATE_TIMING);
         return rendered;
@@ -31,17 +89,8 @@ pub(super) fn render(
     let mut rendered = extras::render(chart.extra_manifest_keys.iter().map(String::as_str), release, cx);
     let contents = &mut rendered.rest;
 
-    let selection = match version.as_str() {
-        _ if !is_identified || version.is_unknown() => Selection::Unknown,
-        None | Some("" | "*") => Selection::Latest,
-        Some(written) => Selection::Written(written),
-    };
-    let installation = chart.installation(selection, &release.values);
-    let installed_by = |via| match via {
-        Via::CrdsDir => release.skip_crds.is_none().then_some(Timing::at(step::CRDS_FOLDER)),
-        Via::HookJob => Some(Timing::at(step::PRE_INSTALL_HOOKS)),
-        Via::Templates | Via::Inline | Via::Runtime => Some(TEMPLATE_TIMING),
-    };
+    let installation = installation(known, version, release);
+    let installed_by = |via| timing(via, release);
     contents.add_installation(&installation, release.span, TEMPLATE_TIMING, installed_by);
     // The catalog does not say which of a chart's own objects are hooks, and a published chart installs as it is.
     for object in &mut contents.objects {
@@ -62,8 +111,8 @@ pub(super) fn render(
     rendered
 }
 
-/// The catalog's chart, and whether the repository confirms it. A mirror or an alias leaves only the name to go by.
-fn identify(repository: Option<&str>, name: &str) -> Option<(&'static catalog::Installer, bool)> {
+/// A mirror or an alias leaves only the name to go by.
+fn identify(repository: Option<&str>, name: &str) -> Option<Known> {
     const GENERIC_NAMES: [&str; 7] =
         ["base", "cluster", "connect", "ingress", "operator", "postgres-operator", "tenant"];
     let confirmed = catalog::charts_named(name).find(|chart| repository.is_some_and(|it| chart.is_in(it)));

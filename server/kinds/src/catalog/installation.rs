@@ -45,6 +45,15 @@ pub struct Consumed {
     pub if_api_absent: Option<Absent>,
 }
 
+impl Installation {
+    /// For an installer whose manifests are at hand: they do not show the CRDs that its programs register.
+    pub fn keep_what_manifests_hide(&mut self) {
+        self.crds.retain(|crd| matches!(crd.via, Via::HookJob | Via::Runtime));
+        self.consumes.clear();
+        self.webhooks = &[];
+    }
+}
+
 impl TryFrom<&str> for Version {
     type Error = String;
 

@@ -35,7 +35,7 @@ pub(super) fn node(child: &Child) -> Schema {
         referrer: Some(child.source.clone()),
         kind,
         is_native,
-        is_in_workspace: matches!(child.library, Library::None),
+        is_in_workspace: matches!(child.library, Library::None) && !child.source.span.is_empty(),
         is_nullable: is_native || is_true(source, "nullable"),
         preserves_unknown_fields: is_true(source, "x-kubernetes-preserve-unknown-fields")
             || is_shapeless
@@ -137,7 +137,8 @@ impl Node<'_> {
                 let notes = notes.and_then(|notes| notes.get(&entry.key));
                 Property {
                     name: entry.key.clone(),
-                    span: matches!(self.child.library, Library::None).then_some(entry.key_span),
+                    span: Some(entry.key_span)
+                        .filter(|it| matches!(self.child.library, Library::None) && !it.is_empty()),
                     default: if self.is_native { notes } else { Some(&entry.value) }
                         .and_then(|node| node.lookup(["default"])),
                     schema: self.child(&entry.value, notes),

@@ -1,5 +1,6 @@
 //! The files of a workspace: read on first use, replaced by unsaved text, and stamped when they change.
 
+mod cached;
 mod memory;
 mod reader;
 mod source;
@@ -13,6 +14,7 @@ use std::sync::{Arc, OnceLock, RwLock};
 use rustc_hash::FxHashMap;
 
 use crate::FileId;
+pub use cached::{Cache, Cached};
 pub use memory::MemoryFileSystem;
 pub use reader::{Reader, Reads};
 pub use source::{SourceFile, decode};
@@ -25,6 +27,9 @@ pub trait FileSystem: Send + Sync {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
     /// Is given resolved paths only.
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>>;
+    fn read_cached(&self, _: &Cached) -> io::Result<Vec<u8>> {
+        Err(io::ErrorKind::NotFound.into())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -15,7 +15,7 @@ use crate::FileId;
 const FOLDER_DEPTH: usize = 32;
 
 pub struct Reader<'a> {
-    files: &'a Files,
+    pub(super) files: &'a Files,
     reads: Mutex<Reads>,
 }
 
@@ -83,8 +83,12 @@ impl<'a> Reader<'a> {
 
     /// The file that a span lies in.
     pub fn file(&self, id: FileId) -> ReadResult<Arc<SourceFile>> {
-        self.reads.lock().unwrap().seen.push(id);
+        self.depend_on(id);
         self.files.get(id)
+    }
+
+    pub(super) fn depend_on(&self, id: FileId) {
+        self.reads.lock().unwrap().seen.push(id);
     }
 
     /// Reads a file that is not text.

@@ -79,7 +79,8 @@ impl Lowerer<'_, '_> {
         let urls = self.downloads_behind(place);
         for url in &urls {
             // We cannot tell which documents of the download this resource takes, so it is not blamed for any.
-            contents.append(Contents { objects: Vec::new(), ..published_at(url, self.span(place), Timing::default()) });
+            let published = published_at(url, self.span(place), Timing::default(), self.evaluation.session.cx);
+            contents.append(Contents { objects: Vec::new(), ..published });
         }
         if urls.is_empty() {
             contents.add_unevaluated(
