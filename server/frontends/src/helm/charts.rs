@@ -1,10 +1,11 @@
 //! Charts that nothing else in the workspace installs. Each is judged as a first `helm install` with its defaults.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubestage_model::{Run, Tool, Unit};
 use kubestage_syntax::{SourceFile, Value, normalize};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Chart, Release, install, package, values};
 use crate::{Clue, Context, Entry, FrontEnd, Lowered};
@@ -31,14 +32,19 @@ impl FrontEnd for Charts {
         Some(Clue { anchor: folder.into(), includes: includes.filter(|it| it != folder).collect() })
     }
 
-    /// A chart in the `charts/` of another is a subchart, and so is one that another links to.
+    /// A chart in the `charts/` of another is a subchart. So is one that others link to, unless it is in a loop of links.
     fn entries(&self, clues: &[(&Arc<Path>, &Clue)]) -> Vec<Entry> {
-        let includes: rustc_hash::FxHashMap<&Path, &[_]> =
-            clues.iter().map(|(_, it)| (&*it.anchor, &*it.includes)).collect();
-        let linked: rustc_hash::FxHashSet<&Path> = includes.values().copied().flatten().map(|it| &**it).collect();
+        let links: FxHashMap<&Path, &[PathBuf]> = clues.iter().map(|(_, it)| (&*it.anchor, &*it.includes)).collect();
+        let linked: FxHashSet<&Path> = links.values().copied().flatten().map(PathBuf::as_path).collect();
+        let mut pending: Vec<&Path> = links.keys().copied().filter(|it| !linked.contains(it)).collect();
+        let mut reached = FxHashSet::default();
+        while let Some(folder) = pending.pop() {
+            let next = links.get(folder).copied().unwrap_or_default().iter().map(PathBuf::as_path);
+            pending.extend(next.filter(|it| reached.insert(*it)));
+        }
         let is_subchart = |folder: &Path| {
             let holder = folder.parent().filter(|it| it.ends_with("charts")).and_then(Path::parent);
-            holder.is_some_and(|it| includes.contains_key(it)) || linked.contains(folder)
+            holder.is_some_and(|it| links.contains_key(it)) || reached.contains(folder)
         };
         let charts = clues.iter().filter(|(_, clue)| !is_subchart(&clue.anchor));
         charts.map(|(file, clue)| Entry { anchor: clue.anchor.clone(), files: vec![Arc::clone(file)] }).collect()

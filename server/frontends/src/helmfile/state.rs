@@ -129,6 +129,9 @@ impl<'a> Loader<'a> {
 
     fn values_file(&mut self, file: &SourceFile, scope: &Scope) -> Value {
         let empty = values::empty(file.span().at_start());
+        if file.name().ends_with(".hcl") {
+            return empty.opened(true);
+        }
         if file.name().ends_with(".gotmpl") {
             let text = Scope { folder: file.folder(), ..*scope }.render(file.to_text(), &mut self.errors, self.cx);
             return values::merge_text(&empty, &text);

@@ -7,6 +7,8 @@ mod expression;
 mod functions;
 mod print;
 mod state;
+#[cfg(test)]
+mod tests;
 mod to_yaml;
 
 use std::sync::Arc;
