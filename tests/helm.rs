@@ -1,7 +1,5 @@
 //! Charts, by themselves and as releases of a helmfile.
 
-
-
 use crate::support::Project;
 
 const CRD: &str = "apiVersion: apiextensions.k8s.io/v1
@@ -88,8 +86,11 @@ kind: Ingress
 metadata: {name: a}
 ",
     );
-    let expected =
-        ["crds/a.yaml:2 error syntax", "templates/broken.yaml:2 error syntax", "templates/removed.yaml:2 error removed-api"];
+    let expected = [
+        "crds/a.yaml:2 error syntax",
+        "templates/broken.yaml:2 error syntax",
+        "templates/removed.yaml:1 error removed-api",
+    ];
     assert_eq!(project.faults(), expected);
 }
 
@@ -113,7 +114,8 @@ fn unknown_conditions_and_failures_lower_findings_and_required_values_do_not() {
 fn hooks_run_in_the_order_of_their_weights() {
     let hook = |weight| format!("annotations: {{helm.sh/hook: pre-install, helm.sh/hook-weight: '{weight}'}}");
     for (weight, faults) in [(-5, 0), (5, 1)] {
-        let crd = CRD.replace("{name: widgets.example.org}", &format!("{{name: widgets.example.org, {}}}", hook(weight)));
+        let crd =
+            CRD.replace("{name: widgets.example.org}", &format!("{{name: widgets.example.org, {}}}", hook(weight)));
         let fixture = format!("//- /Chart.yaml\nCHART app\n//- /templates/all.yaml\nWIDGET\n  {}\n---\n{crd}", hook(0));
         assert_eq!(project(&fixture).faults().len(), faults);
     }

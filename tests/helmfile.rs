@@ -36,7 +36,8 @@ fn nested_helmfiles_run_in_order_and_the_files_of_a_folder_do_not() {
              //- /{folder}/2.yaml\nreleases: [{{name: app, chart: ../app}}]\n"
         )
     };
-    let nested = |list: &str| project(&format!("//- /helmfile.yaml\nhelmfiles: {list}\n{}", files("helmfiles"))).faults();
+    let nested =
+        |list: &str| project(&format!("//- /helmfile.yaml\nhelmfiles: {list}\n{}", files("helmfiles"))).faults();
     assert_eq!(nested("[helmfiles/*.yaml]"), [""; 0]);
     assert_eq!(nested("[helmfiles/2.yaml, helmfiles/1.yaml]"), ["helmfiles/2.yaml:1 error missing-dependency"]);
     assert_eq!(nested("[helmfile.yaml, absent.yaml, helmfiles/2.yaml, helmfiles/1.yaml]"), [""; 0]);
@@ -79,7 +80,8 @@ crds:
 #[test]
 fn what_the_environment_of_the_process_decides_is_no_error() {
     for line in ["installed: {{ env \"A\" }}", "needs: [{{ requiredEnv \"A\" }}]", "{{ exec \"a\" list }}"] {
-        let releases = format!("releases:\n- {{name: operator, chart: ./operator}}\n- name: app\n  chart: ./app\n  {line}");
+        let releases =
+            format!("releases:\n- {{name: operator, chart: ./operator}}\n- name: app\n  chart: ./app\n  {line}");
         assert_eq!(project(&format!("//- /helmfile.yaml.gotmpl\n{releases}")).faults(), [""; 0], "{line}");
     }
 }
@@ -87,7 +89,10 @@ fn what_the_environment_of_the_process_decides_is_no_error() {
 #[test]
 fn a_cycle_is_reported_and_never_made() {
     let releases = "//- /helmfile.yaml\nreleases:\n- {name: operator, chart: ./operator, needs: [app]}\n- {name: app, chart: ./app";
-    assert_eq!(project(&format!("{releases}, needs: [operator]}}")).faults(), ["helmfile.yaml:2 error dependency-cycle"]);
+    assert_eq!(
+        project(&format!("{releases}, needs: [operator]}}")).faults(),
+        ["helmfile.yaml:2 error dependency-cycle"]
+    );
     let report = project(&format!("{releases}}}")).report();
     assert_eq!(report["diagnostics"][0]["code"], "missing-dependency");
     assert_eq!(report["diagnostics"][0]["fixes"], serde_json::json!([]));

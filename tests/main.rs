@@ -2,7 +2,9 @@
 
 mod cases;
 mod cli;
+mod helm;
 mod helm_oracle;
+mod helmfile;
 mod lsp;
 mod schema;
 mod support;
