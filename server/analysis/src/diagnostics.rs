@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
-use kubestage_frontends::Context;
-use kubestage_model::{Code, Finding, Fix, Grade, Repair, Role, Unevaluated};
-use kubestage_syntax::{FileId, Reader, Span, TextEdit};
+use kubestage_model::{Code, Finding, Role, Unevaluated};
+use kubestage_syntax::{FileId, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Workspace;
@@ -15,7 +14,7 @@ use crate::workspace::CheckedRun;
 pub struct Diagnostic<'a> {
     pub path: Arc<Path>,
     pub finding: &'a Finding,
-    run: Option<&'a CheckedRun>,
+    pub(crate) run: Option<&'a CheckedRun>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -53,32 +52,6 @@ impl Workspace {
             (later.span, later.code) == (first.span, first.code) && (is_same_fault || later.severity < first.severity)
         });
         diagnostics
-    }
-
-    /// The ways to repair a finding, best first.
-    pub fn fixes(&self, diagnostic: &Diagnostic) -> Vec<Fix> {
-        let reader = Reader::new(&self.files);
-        let cx = Context { reader: &reader, settings: &self.settings };
-        let spell = |repair: &Repair| match (repair, diagnostic.run) {
-            (Repair::Respell { span, old, new }, _) => self.respell(*span, old, new).into_iter().collect(),
-            (_, Some(CheckedRun { run, speller: Some(speller), .. })) => speller.spell(repair, run, &cx),
-            _ => Vec::new(),
-        };
-        diagnostic.finding.repairs.iter().flat_map(spell).collect()
-    }
-
-    /// Only where the source spells exactly the old name, and the new one needs no quotes or escapes of its own.
-    fn respell(&self, span: Span, old: &str, new: &str) -> Option<Fix> {
-        let file = self.files.get(span.file).ok()?;
-        let written = file.text.get(span.range())?;
-        // A bare word may be an identifier of some language, which takes no punctuation.
-        let is_word = written.chars().all(|it| it.is_alphanumeric() || it == '_');
-        let is_safe = new.chars().all(|it| it.is_ascii_alphanumeric() || it == '_' || !is_word && "-./".contains(it));
-        (written.trim_matches(['"', '\'']) == old && is_safe).then(|| Fix {
-            title: format!("Change `{old}` to `{new}`"),
-            grade: Grade::Unsafe,
-            edits: vec![TextEdit { span, text: written.replacen(old, new, 1) }],
-        })
     }
 
     /// What could not be worked out in the `selected` files, once for each place, in the order of path and place.

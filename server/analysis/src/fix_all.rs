@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use kubestage_model::{Code, Fix, Grade, Severity};
+use kubestage_model::{Code, Fix, Grade, Repair, Severity};
 use kubestage_syntax::{FileId, SourceFile, TextEdit, edit};
 use rustc_hash::FxHashSet;
 
@@ -12,6 +12,14 @@ use crate::Workspace;
 
 /// Repairs reveal further faults, but not in chains as long as this.
 const ROUNDS: usize = 1_000;
+
+#[derive(Clone, Copy)]
+pub struct Policy {
+    /// The highest grade of fix to make.
+    pub allowed: Grade,
+    /// Where a split and a change of the resource's type both work, choose the latter.
+    pub prefers_conversion: bool,
+}
 
 #[derive(Default)]
 pub struct Repaired {
@@ -21,14 +29,14 @@ pub struct Repaired {
 }
 
 impl Workspace {
-    /// Repairs the errors and warnings in the `selected` files, with fixes up to the `allowed` grade.
-    pub fn fix_all(&mut self, selected: impl Fn(&Path) -> bool, allowed: Grade) -> Repaired {
+    /// Repairs the errors and warnings in the `selected` files.
+    pub fn fix_all(&mut self, selected: impl Fn(&Path) -> bool, policy: Policy) -> Repaired {
         let mut repaired = Repaired::default();
         let mut batch_size = usize::MAX;
         let mut rejected: Vec<Fix> = Vec::new();
         self.update();
         for _ in 0..ROUNDS {
-            let fixes = self.compatible_fixes(&selected, allowed, &rejected, batch_size);
+            let fixes = self.compatible_fixes(&selected, policy, &rejected, batch_size);
             if fixes.is_empty() {
                 break;
             }
@@ -66,7 +74,7 @@ impl Workspace {
     fn compatible_fixes(
         &self,
         selected: impl Fn(&Path) -> bool,
-        allowed: Grade,
+        policy: Policy,
         rejected: &[Fix],
         most: usize,
     ) -> Vec<Fix> {
@@ -78,7 +86,10 @@ impl Workspace {
             {
                 continue;
             }
-            let best = self.fixes(&diagnostic).into_iter().find(|fix| fix.grade <= allowed && !rejected.contains(fix));
+            let mut repairs: Vec<&Repair> = diagnostic.finding.repairs.iter().collect();
+            repairs.sort_by_key(|repair| !(policy.prefers_conversion && matches!(repair, Repair::DeferLookup { .. })));
+            let is_allowed = |fix: &Fix| !fix.is_refusal() && fix.grade <= policy.allowed && !rejected.contains(fix);
+            let best = repairs.into_iter().flat_map(|repair| self.spell(&diagnostic, repair)).find(is_allowed);
             let collides =
                 |edit: &TextEdit| chosen.iter().flat_map(|fix| &fix.edits).any(|other| other.collides_with(edit));
             chosen.extend(best.filter(|fix| !fix.edits.iter().any(collides)));
@@ -90,7 +101,7 @@ impl Workspace {
     fn apply(&mut self, fixes: &[Fix]) -> Vec<Arc<SourceFile>> {
         let edits = || fixes.iter().flat_map(|fix| &fix.edits);
         let ids: FxHashSet<FileId> = edits().map(|edit| edit.span.file).collect();
-        let files: Vec<Arc<SourceFile>> = ids.into_iter().filter_map(|id| self.files.get(id).ok()).collect();
+        let files: Vec<Arc<SourceFile>> = ids.into_iter().map(|id| self.files.get_or_empty(id)).collect();
         for file in &files {
             self.set_unsaved(&file.path, edit::apply(&file.text, edits().filter(|edit| edit.span.file == file.id)));
         }
@@ -100,9 +111,7 @@ impl Workspace {
 
     /// The findings that a repair must never add.
     fn breakage(&self) -> usize {
-        self.diagnostics(|_| true)
-            .iter()
-            .filter(|it| matches!(it.finding.code, Code::DependencyCycle | Code::Syntax))
-            .count()
+        let is_breakage = |code| matches!(code, Code::DependencyCycle | Code::Syntax | Code::UnknownAtPlan);
+        self.diagnostics(|_| true).iter().filter(|it| is_breakage(it.finding.code)).count()
     }
 }

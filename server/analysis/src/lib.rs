@@ -3,9 +3,10 @@
 mod diagnostics;
 mod discovery;
 mod fix_all;
+mod fixes;
 mod workspace;
 
 pub use diagnostics::{Diagnostic, Summary};
 pub use discovery::is_scanned;
-pub use fix_all::Repaired;
+pub use fix_all::{Policy, Repaired};
 pub use workspace::{Options, Workspace};

@@ -59,11 +59,6 @@ impl<'a> LineCache<'a> {
 
     /// A file that cannot be read counts as empty.
     pub fn of(&self, id: FileId) -> Rc<Lines> {
-        let empty = |_| Arc::new(SourceFile::new(id, self.files.path(id), String::new()));
-        self.known
-            .borrow_mut()
-            .entry(id)
-            .or_insert_with(|| Lines::new(self.files.get(id).unwrap_or_else(empty)).into())
-            .clone()
+        self.known.borrow_mut().entry(id).or_insert_with(|| Lines::new(self.files.get_or_empty(id)).into()).clone()
     }
 }

@@ -49,7 +49,7 @@ pub fn check(run: &Run, index: &Index, environment: &Environment) -> Report {
     report.findings.extend(rules::check_run(&cx));
     for (id, unit) in run.units() {
         report.findings.extend(unit.contents.errors.iter().map(rules::syntax_finding));
-        let mut findings = rules::check_unit(&cx, unit);
+        let mut findings = rules::check_unit(&cx, id);
         let mut resolutions: FxHashMap<&GroupKind, Rc<Resolution>> = FxHashMap::default();
         for object in &unit.contents.objects {
             let name = &object.gvk.name;
@@ -72,6 +72,7 @@ pub fn check(run: &Run, index: &Index, environment: &Environment) -> Report {
         let is_latent = |finding: &Finding| finding.related.iter().any(|related| switches.contains(&related.span));
         report.findings.retain(|finding| is_latent(finding) && finding.code != Code::CrdNotInstalled);
     }
+    crate::stages::plan_splits(run, &mut report.findings);
     report.consulted = cx.resolver.consulted.into_inner().into_iter().collect();
     report
 }

@@ -12,6 +12,7 @@ mod repair;
 mod resolve;
 mod rules;
 mod run;
+mod stages;
 mod tool;
 
 pub use check::{Environment, Report, check};
@@ -25,4 +26,5 @@ pub use name::Name;
 pub use repair::{Fix, Grade, Repair};
 pub use rules::{Code, syntax_finding, unsupported_type_finding};
 pub use run::{Cluster, Edge, KindProperty, LateInput, Lookup, Presence, Run, Unit, UnitId};
+pub use stages::Stages;
 pub use tool::{NamespaceRule, StatusRule, Tool};

@@ -1,7 +1,7 @@
 use kubestage_syntax::{Span, TextEdit};
 use smol_str::SmolStr;
 
-use crate::UnitId;
+use crate::{Stages, UnitId};
 
 /// A repair in the abstract. The front end of the run spells it as a [`Fix`], or declines.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -10,6 +10,12 @@ pub enum Repair {
     AddEdge { from: UnitId, to: UnitId },
     /// Make `unit` resolve its kinds only when its turn comes, which has to be after `installer`.
     DeferLookup { unit: UnitId, installer: UnitId },
+    /// Apply `unit` in a later stage than `after`. `stages` does that for every such pair of the run at once.
+    Split { unit: UnitId, after: UnitId, stages: Stages },
+    /// Give a namespace to the object at this position in the contents of `unit`.
+    SetNamespace { unit: UnitId, object: usize },
+    /// Take the namespace off the object at this position in the contents of `unit`.
+    DropNamespace { unit: UnitId, object: usize },
     /// Set these values of the chart that `unit` installs. With none, remove the tool's option to skip CRDs.
     EnableCrds { unit: UnitId, switches: Vec<(String, bool)> },
     /// Remove the `status` entry whose key is at `key`, from a manifest of `unit`.
@@ -24,8 +30,26 @@ pub enum Repair {
 pub struct Fix {
     pub title: String,
     pub grade: Grade,
-    /// Applied together or not at all.
+    /// Applied together or not at all. A file that is not there counts as empty, and one that is left empty is deleted.
     pub edits: Vec<TextEdit>,
+}
+
+impl Repair {
+    /// Its stages are filled in once the whole run is checked.
+    pub(crate) fn split(unit: UnitId, after: UnitId) -> Repair {
+        Repair::Split { unit, after, stages: Stages::default() }
+    }
+}
+
+impl Fix {
+    /// Says why a repair that the user would expect cannot be made safely.
+    pub fn refusal(reason: String) -> Fix {
+        Fix { title: reason, grade: Grade::Unsafe, edits: Vec::new() }
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.edits.is_empty()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,8 +2,8 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Args;
-use kubestage_analysis::Options;
+use clap::{Args, ValueEnum};
+use kubestage_analysis::{Options, Policy};
 use kubestage_model::{Grade, Severity};
 use similar::TextDiff;
 
@@ -25,6 +25,17 @@ pub struct Arguments {
     /// Also take objects from an owner that would delete them
     #[arg(long, requires = "allow_unsafe")]
     allow_move: bool,
+    /// The repair to try first where a plan needs a CRD too early
+    #[arg(long, value_enum, default_value = "split", value_name = "REPAIR")]
+    prefer: Preference,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Preference {
+    /// Move the object to a later stage
+    Split,
+    /// Keep one stage, and change how the object is sent, as from kubernetes_manifest to kubectl_manifest
+    Convert,
 }
 
 pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
@@ -35,7 +46,8 @@ pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
     };
     let selection = Selection::new(&arguments.paths.paths)?;
     let mut workspace = selection.load(options);
-    let repaired = workspace.fix_all(|path| selection.contains(path), allowed);
+    let policy = Policy { allowed, prefers_conversion: arguments.prefer == Preference::Convert };
+    let repaired = workspace.fix_all(|path| selection.contains(path), policy);
     let versions: Vec<_> = repaired
         .originals
         .values()
@@ -53,7 +65,10 @@ pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
         for Change { path, before, after } in &changes {
             let name = relative_path(path, &selection.current_folder);
             let diff = TextDiff::from_lines(*before, *after);
-            write!(stdout, "{}", diff.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")))?;
+            let side = |letter: char, text: &str| {
+                if text.is_empty() { "/dev/null".into() } else { format!("{letter}/{name}") }
+            };
+            write!(stdout, "{}", diff.unified_diff().header(&side('a', before), &side('b', after)))?;
         }
         eprintln!("Would make {tally}.");
         return Ok(if changes.is_empty() { report.exit_code(Severity::Error) } else { ExitCode::FAILURE });

@@ -1,52 +1,95 @@
 //! Writes repaired files, all of them or none.
 
 use std::fs;
-use std::io::Write;
-use std::path::Path;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use tempfile::NamedTempFile;
 
+/// An empty text stands for a file that is not there.
 pub struct Change<'a> {
     pub path: &'a Path,
     pub before: &'a str,
     pub after: &'a str,
 }
 
-/// Every new text is on disk beside its file before the first file is replaced.
+/// One change with all its writing done, so that only renaming is left.
+struct Prepared<'a> {
+    path: &'a Path,
+    new: Option<NamedTempFile>,
+    /// A copy to go back to.
+    old: Option<NamedTempFile>,
+}
+
+/// Every new text is on disk before the first file is replaced. New files come first and deletions last,
+/// so even a kill between two renames can only leave something in two places, never in none.
 pub fn replace_all(changes: &[Change]) -> Result<()> {
-    let prepare = |change| {
-        prepare(change).with_context(|| format!("nothing was changed: cannot write {}", change.path.display()))
-    };
-    let prepared = changes.iter().map(prepare).collect::<Result<Vec<_>>>()?;
-    let mut replaced: Vec<(&Path, NamedTempFile)> = Vec::new();
-    for (change, (new, old)) in changes.iter().zip(prepared) {
-        if let Err(error) = new.persist(change.path) {
-            for (path, old) in replaced {
-                old.persist(path).with_context(|| format!("cannot put {} back", path.display()))?;
+    let mut folders = Vec::new();
+    let outcome = commit(changes, &mut folders);
+    if outcome.is_err() {
+        // Only an empty folder can be removed this way.
+        folders.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
+    }
+    outcome
+}
+
+fn commit(changes: &[Change], new_folders: &mut Vec<PathBuf>) -> Result<()> {
+    let failure = |path: &Path| format!("nothing was changed: cannot write {}", path.display());
+    let mut changes: Vec<&Change> = changes.iter().collect();
+    changes.sort_by_key(|change| {
+        (!change.before.is_empty(), change.after.is_empty(), change.after.len() < change.before.len())
+    });
+    let prepared = changes.into_iter().map(|change| prepare(change, new_folders).with_context(|| failure(change.path)));
+    let mut done: Vec<(&Path, Option<NamedTempFile>)> = Vec::new();
+    for Prepared { path, new, old } in prepared.collect::<Result<Vec<_>>>()? {
+        if let Err(error) = put(path, new, old.is_some()) {
+            for (path, old) in done {
+                put(path, old, true).with_context(|| format!("cannot put {} back", path.display()))?;
             }
-            return Err(error.error)
-                .with_context(|| format!("nothing was changed: cannot replace {}", change.path.display()));
+            return Err(error).with_context(|| failure(path));
         }
-        replaced.push((change.path, old));
+        done.push((path, old));
     }
     Ok(())
 }
 
-/// The new content, and a copy of the old to go back to.
-fn prepare(change: &Change) -> Result<(NamedTempFile, NamedTempFile)> {
-    let bytes = fs::read(change.path)?;
-    if encode_like(&bytes, change.before) != bytes {
+fn put(path: &Path, content: Option<NamedTempFile>, may_replace: bool) -> std::io::Result<()> {
+    match content {
+        Some(file) if may_replace => Ok(file.persist(path).map(drop)?),
+        Some(file) => Ok(file.persist_noclobber(path).map(drop)?),
+        None => fs::remove_file(path),
+    }
+}
+
+fn prepare<'a>(change: &Change<'a>, new_folders: &mut Vec<PathBuf>) -> Result<Prepared<'a>> {
+    let path = change.path;
+    let old = match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        read => Some(read?),
+    };
+    let bytes = old.as_deref().unwrap_or_default();
+    if encode_like(bytes, change.before) != bytes {
         bail!("it changed since it was read, or is not valid Unicode");
     }
-    Ok((stage(change.path, &encode_like(&bytes, change.after))?, stage(change.path, &bytes)?))
+    let missing: Vec<&Path> = path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
+    for folder in missing.into_iter().rev() {
+        fs::create_dir(folder)?;
+        new_folders.push(folder.to_owned());
+    }
+    let new = (!change.after.is_empty()).then(|| stage(path, &encode_like(bytes, change.after))).transpose()?;
+    Ok(Prepared { path, new, old: old.map(|bytes| stage(path, &bytes)).transpose()? })
 }
 
 fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
-    let mut file = tempfile::Builder::new().prefix(".kubestage-").tempfile_in(path.parent().unwrap_or(path))?;
+    // Made like any other file, so that a new one gets the user's usual permissions.
+    let create = |path: &Path| fs::File::create_new(path);
+    let mut file = tempfile::Builder::new().prefix(".kubestage-").make_in(path.parent().unwrap_or(path), create)?;
+    if let Ok(existing) = fs::metadata(path) {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
     file.write_all(bytes)?;
-    file.as_file().set_permissions(fs::metadata(path)?.permissions())?;
     file.as_file().sync_all()?;
     Ok(file)
 }
@@ -63,4 +106,24 @@ fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
         bytes.extend(text.as_bytes());
     }
     bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_file_that_changed_or_is_in_the_way_stops_all_writing() {
+        for (before, on_disk) in [("old", "edited"), ("", "someone's file")] {
+            let folder = tempfile::tempdir().unwrap();
+            let [fine, stale, new] = ["fine", "stale", "deep/er/new"].map(|name| folder.path().join(name));
+            fs::write(&fine, "old").unwrap();
+            fs::write(&stale, on_disk).unwrap();
+            let change = |path, before| Change { path, before, after: "new" };
+            let error = replace_all(&[change(&new, ""), change(&fine, "old"), change(&stale, before)]).unwrap_err();
+            assert!(format!("{error:#}").contains("changed since it was read"));
+            assert_eq!([&fine, &stale].map(|path| fs::read_to_string(path).unwrap()), ["old", on_disk]);
+            assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+        }
+    }
 }

@@ -1,8 +1,8 @@
 //! From spans, findings and fixes to the protocol's types.
 
 use kubestage_model::{Finding, Fix, Severity};
-use kubestage_syntax::Span;
-use tower_lsp_server::ls_types::*;
+use kubestage_syntax::{FileId, Span};
+use tower_lsp_server::ls_types::{DocumentChangeOperation as Operation, *};
 
 use super::documents::Documents;
 use crate::lines::{LineCache, Unit};
@@ -60,31 +60,55 @@ impl Converter<'_> {
     }
 
     /// With the versions of open buffers where the client takes them, so that it refuses an edit that came too late.
+    /// `None` if the fix creates or deletes a file, and the client cannot.
     pub fn workspace_edit(&self, fix: &Fix) -> Option<WorkspaceEdit> {
-        let mut by_file: Vec<(OptionalVersionedTextDocumentIdentifier, Vec<TextEdit>)> = Vec::new();
-        for edit in &fix.edits {
-            let path = self.lines.files.path(edit.span.file);
-            let version = self.documents.open.get(&*path).map(|document| document.version);
-            let document = OptionalVersionedTextDocumentIdentifier { uri: self.documents.uri(&path)?, version };
-            let edit = TextEdit { range: self.range(edit.span), new_text: edit.text.clone() };
-            match by_file.iter_mut().find(|(other, _)| *other == document) {
-                Some((_, edits)) => edits.push(edit),
-                None => by_file.push((document, vec![edit])),
-            }
-        }
         let support = self.client.workspace.as_ref().and_then(|workspace| workspace.workspace_edit.as_ref());
-        if support.and_then(|support| support.document_changes) != Some(true) {
-            return Some(WorkspaceEdit::new(
-                by_file.into_iter().map(|(document, edits)| (document.uri, edits)).collect(),
-            ));
+        let can = |operation| support?.resource_operations.as_ref()?.contains(&operation).then_some(());
+        let mut files: Vec<FileId> = Vec::new();
+        for edit in &fix.edits {
+            files.extend(Some(edit.span.file).filter(|file| !files.contains(file)));
         }
-        let edits = by_file.into_iter().map(|(text_document, edits)| TextDocumentEdit {
-            text_document,
-            edits: edits.into_iter().map(OneOf::Left).collect(),
+        let mut operations = Vec::new();
+        for id in files {
+            let (file, edits) = (&self.lines.of(id).file, fix.edits.iter().filter(|edit| edit.span.file == id));
+            let uri = self.documents.uri(&file.path)?;
+            if kubestage_syntax::edit::apply(&file.text, edits.clone()).is_empty() {
+                can(ResourceOperationKind::Delete)?;
+                operations.push(Operation::Op(ResourceOp::Delete(DeleteFile {
+                    uri,
+                    options: None,
+                    annotation_id: None,
+                })));
+                continue;
+            }
+            if self.lines.files.get(id).is_err() {
+                can(ResourceOperationKind::Create)?;
+                operations.push(Operation::Op(ResourceOp::Create(CreateFile {
+                    uri: uri.clone(),
+                    options: None,
+                    annotation_id: None,
+                })));
+            }
+            let version = self.documents.open.get(&*file.path).map(|document| document.version);
+            let edits =
+                edits.map(|edit| OneOf::Left(TextEdit { range: self.range(edit.span), new_text: edit.text.clone() }));
+            operations.push(Operation::Edit(TextDocumentEdit {
+                text_document: OptionalVersionedTextDocumentIdentifier { uri, version },
+                edits: edits.collect(),
+            }));
+        }
+        let has_operations = operations.iter().any(|operation| matches!(operation, Operation::Op(_)));
+        if has_operations || support.and_then(|support| support.document_changes) == Some(true) {
+            return Some(WorkspaceEdit {
+                document_changes: Some(DocumentChanges::Operations(operations)),
+                ..WorkspaceEdit::default()
+            });
+        }
+        let plain = |edit| if let OneOf::Left(edit) = edit { Some(edit) } else { None };
+        let changes = operations.into_iter().filter_map(|operation| match operation {
+            Operation::Edit(it) => Some((it.text_document.uri, it.edits.into_iter().filter_map(plain).collect())),
+            Operation::Op(_) => None,
         });
-        Some(WorkspaceEdit {
-            document_changes: Some(DocumentChanges::Edits(edits.collect())),
-            ..WorkspaceEdit::default()
-        })
+        Some(WorkspaceEdit::new(changes.collect()))
     }
 }

@@ -49,7 +49,7 @@ struct Summary {
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let diagnostics = report.diagnostics.iter().map(|diagnostic| {
         let finding = diagnostic.finding;
-        let fixes = report.workspace.fixes(diagnostic).into_iter();
+        let fixes = report.workspace.fixes(diagnostic).into_iter().filter(|fix| !fix.is_refusal());
         Diagnostic {
             place: report.place(finding.span),
             severity: finding.severity.name(),

@@ -68,13 +68,17 @@ fn render(report: &Report, diagnostic: &Diagnostic) -> String {
         group = group.element(snippet.annotation(kind.span(range).label(label)));
     }
     for fix in report.workspace.fixes(diagnostic) {
+        let title = fix.title.replace(char::is_control, " ");
+        if fix.is_refusal() {
+            group = group.element(Level::NOTE.message(title));
+            continue;
+        }
         let command = match fix.grade {
             Grade::Safe => "kubestage fix",
             Grade::Unsafe => "kubestage fix --unsafe",
             Grade::Move => "kubestage fix --unsafe --allow-move",
         };
-        group =
-            group.element(Level::HELP.message(format!("{} (`{command}`)", fix.title.replace(char::is_control, " "))));
+        group = group.element(Level::HELP.message(format!("{title} (`{command}`)")));
     }
     Renderer::styled().render(&[group])
 }

@@ -1,5 +1,5 @@
 use crate::check::{RunContext, hedged_by_presence};
-use crate::{Code, Finding, Unit};
+use crate::{Code, Finding, Repair, UnitId};
 
 pub const EXPLANATION: &str = r#"A resource needs the API server while planning, and the same run creates the cluster.
 
@@ -14,7 +14,8 @@ provider "kubernetes" {
 
 Create the cluster in an earlier stage, or use one of those resources."#;
 
-pub fn check(cx: &RunContext, unit: &Unit) -> Option<Finding> {
+pub fn check(cx: &RunContext, id: UnitId) -> Option<Finding> {
+    let unit = &cx.run[id];
     let input = unit.late_inputs.iter().find(|input| input.what.is_none())?;
     let source = &cx.run[input.source];
     let message = format!(
@@ -24,5 +25,6 @@ pub fn check(cx: &RunContext, unit: &Unit) -> Option<Finding> {
     let finding = Finding::error(Code::ClusterNeededAtPlan, unit.span, message)
         .with_related(input.cause_span, "the connection depends on this")
         .with_related(source.span, format!("`{}` has to be applied first", source.name));
+    let finding = if input.source == id { finding } else { finding.with_repair(Repair::split(id, input.source)) };
     Some(hedged_by_presence(finding, source))
 }

@@ -40,12 +40,13 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         "{} {fails} on a new cluster: it looks up {kind} before `{name}` installs that CRD. {}",
         tool.plan, tool.plan_advice
     );
-    let repair = Repair::DeferLookup { unit: subject.id, installer: installer.id };
+    let repairs = [Repair::split(subject.id, installer.id), Repair::DeferLookup { unit: subject.id, installer: installer.id }];
+let repairs = repairs.into_iter().filter(|it| installer.id != subject.id || matches!(it, Repair::DeferLookup { .. }));
     if !is_guess {
-        return Some(blaming(subject, Code::CrdNeededAtPlan, installer, "installs the CRD", message).with_repair(repair));
+        return Some(repairs.fold(blaming(subject, Code::CrdNeededAtPlan, installer, "installs the CRD", message), Finding::with_repair));
     }
     // The user's own edge is the evidence, and the message already says "probably".
     let provision = &Provision { is_certain: true, ..installer.provision.clone() };
     let finding = blaming(subject, Code::CrdNeededAtPlan, Source { provision, ..installer }, "probably installs the CRD", message);
-    Some(finding.at_most(Severity::Warning).with_repair(repair))
+    Some(repairs.fold(finding.at_most(Severity::Warning), Finding::with_repair))
 }

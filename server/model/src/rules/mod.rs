@@ -3,7 +3,7 @@
 mod fault;
 
 use crate::check::{RunContext, Subject};
-use crate::{Finding, Unit};
+use crate::{Finding, UnitId};
 pub use syntax::finding as syntax_finding;
 pub use unsupported_type::finding as unsupported_type_finding;
 
@@ -74,9 +74,12 @@ pub(crate) fn check_run(cx: &RunContext) -> Vec<Finding> {
     dependency_cycle::check(cx)
 }
 
-pub(crate) fn check_unit(cx: &RunContext, unit: &Unit) -> Vec<Finding> {
-    let findings =
-        [cluster_needed_at_plan::check(cx, unit), unknown_at_plan::check(cx, unit), ignored_documents::check(unit)];
+pub(crate) fn check_unit(cx: &RunContext, unit: UnitId) -> Vec<Finding> {
+    let findings = [
+        cluster_needed_at_plan::check(cx, unit),
+        unknown_at_plan::check(cx, unit),
+        ignored_documents::check(&cx.run[unit]),
+    ];
     findings.into_iter().flatten().collect()
 }
 

@@ -2,7 +2,7 @@ use kubestage_kinds::{Gvk, Scope};
 use kubestage_syntax::Value;
 
 use crate::check::{RunContext, hedged_by_presence};
-use crate::{Code, Finding, KindProperty, LateInput, Unit};
+use crate::{Code, Finding, KindProperty, LateInput, Repair, Unit, UnitId};
 
 pub const EXPLANATION: &str = r#"Something that must be known while planning depends on a value that is known only after apply.
 
@@ -19,7 +19,8 @@ its module, depends on a resource that does not exist yet.
 
 Write the manifest as an object, use a value that the configuration sets, or apply the source in an earlier stage."#;
 
-pub fn check(cx: &RunContext, unit: &Unit) -> Option<Finding> {
+pub fn check(cx: &RunContext, id: UnitId) -> Option<Finding> {
+    let unit = &cx.run[id];
     let matters = |input: &&LateInput| input.only_if.as_ref().is_none_or(|(gvk, property)| has(cx, unit, gvk, *property));
     let (input, what) = unit.late_inputs.iter().filter(matters).find_map(|input| Some((input, input.what.as_ref()?)))?;
     let source = &cx.run[input.source];
@@ -31,6 +32,7 @@ pub fn check(cx: &RunContext, unit: &Unit) -> Option<Finding> {
     let finding = Finding::error(Code::UnknownAtPlan, unit.span, message)
         .with_related(input.cause_span, "this is known only after apply")
         .with_related(source.span, format!("`{}` has to be applied first", source.name));
+    let finding = if input.source == id { finding } else { finding.with_repair(Repair::split(id, input.source)) };
     Some(hedged_by_presence(finding, source))
 }
 

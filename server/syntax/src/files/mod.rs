@@ -114,6 +114,11 @@ impl Files {
         slot.file.get_or_init(read).clone()
     }
 
+    /// A file that is not there, or cannot be read, as an empty one.
+    pub fn get_or_empty(&self, id: FileId) -> Arc<SourceFile> {
+        self.get(id).unwrap_or_else(|_| Arc::new(SourceFile::new(id, self.path(id), String::new())))
+    }
+
     /// Counts changes. Something computed at one revision holds until one of its [`Reads`] changes.
     pub fn revision(&self) -> u64 {
         self.revision

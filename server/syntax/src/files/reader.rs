@@ -9,7 +9,7 @@ use dashmap::DashMap;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{Files, FolderEntry, ReadResult, SourceFile, normalize};
-use crate::FileId;
+use crate::{FileId, Span, TextEdit};
 
 /// How far [`Reader::walk`] descends.
 const FOLDER_DEPTH: usize = 32;
@@ -95,6 +95,16 @@ impl<'a> Reader<'a> {
     pub fn read_bytes(&self, path: &Path) -> ReadResult<(FileId, Vec<u8>)> {
         let id = self.follow(path)?;
         Ok((id, self.files.system.read(&self.files.path(id))?))
+    }
+
+    /// The edit that makes a new file. `None` if something is there, or its folder does not lie in the workspace.
+    pub fn create(&self, path: &Path, text: String) -> Option<TextEdit> {
+        let path = normalize(path);
+        let (folder, resolved) = path.ancestors().find_map(|above| Some((above, self.resolve(above)?)))?;
+        let missing = path.strip_prefix(folder).ok()?;
+        // A link that leads out of the workspace is listed, and does not resolve.
+        let is_free = missing.iter().next().is_some_and(|first| self.list(folder).iter().all(|it| it.name != first));
+        is_free.then(|| TextEdit { span: Span::new(self.files.id(&resolved.join(missing)), 0..0), text })
     }
 
     pub fn claim(&self, id: FileId) {

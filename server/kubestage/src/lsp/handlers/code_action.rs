@@ -21,15 +21,26 @@ pub fn code_actions(session: &mut Session, params: &CodeActionParams) -> Option<
         fixes = fixes_at(session, session.span(&params.text_document.uri, params.range)?);
     }
     let converter = session.converter();
+    let support = converter.client.text_document.as_ref().and_then(|it| it.code_action.as_ref());
+    let shows_disabled = support.and_then(|support| support.disabled_support) == Some(true);
     let action = |(fix, diagnostic): (Fix, Diagnostic)| {
-        Some(CodeActionOrCommand::CodeAction(CodeAction {
-            edit: Some(converter.workspace_edit(&fix)?),
-            kind: Some(CodeActionKind::QUICKFIX),
-            is_preferred: Some(fix.grade == Grade::Safe),
-            diagnostics: Some(vec![diagnostic]),
-            title: fix.title,
-            ..CodeAction::default()
-        }))
+        let edit = (!fix.is_refusal()).then(|| converter.workspace_edit(&fix)).flatten();
+        let reason = if fix.is_refusal() {
+            "It cannot be done safely"
+        } else {
+            "This editor cannot create or delete files: run `kubestage fix --unsafe`"
+        };
+        (edit.is_some() || shows_disabled).then(|| {
+            CodeActionOrCommand::CodeAction(CodeAction {
+                disabled: edit.is_none().then(|| CodeActionDisabled { reason: reason.into() }),
+                edit,
+                kind: Some(CodeActionKind::QUICKFIX),
+                is_preferred: Some(fix.grade == Grade::Safe),
+                diagnostics: Some(vec![diagnostic]),
+                title: fix.title,
+                ..CodeAction::default()
+            })
+        })
     };
     Some(fixes.into_iter().filter_map(action).collect())
 }
