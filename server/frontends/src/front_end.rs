@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use globset::GlobBuilder;
 use kubestage_kinds::Release;
 use kubestage_model::{Fix, Repair, Run};
-use kubestage_syntax::{Reader, SourceFile};
+use kubestage_syntax::{Reader, SourceFile, normalize};
 use rustc_hash::FxHashSet;
 
 pub trait FrontEnd: Sync {
@@ -77,6 +78,27 @@ pub struct Settings {
 }
 
 impl Context<'_> {
+    /// The files that `pattern` matches from `folder`, sorted, and spelt with the pattern's own leading folders.
+    pub fn glob(&self, folder: &Path, pattern: &str) -> Vec<String> {
+        let mut pattern = pattern.to_owned();
+        while pattern.contains("/./") {
+            pattern = pattern.replace("/./", "/");
+        }
+        let pattern = pattern.trim_start_matches("./");
+        let literal = &pattern[..pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len())];
+        let (prefix, rest) = pattern.split_at(literal.rfind('/').map_or(0, |slash| slash + 1));
+        let Ok(glob) = GlobBuilder::new(rest).literal_separator(true).build() else { return Vec::new() };
+        let (matcher, base) = (glob.compile_matcher(), normalize(&folder.join(prefix)));
+        let depth = if rest.contains("**") { usize::MAX } else { rest.matches('/').count() };
+        let found = self.reader.walk(&base, depth);
+        let relative =
+            found.iter().filter_map(|path| path.strip_prefix(&base).ok()).filter(|path| matcher.is_match(path));
+        let mut names: Vec<String> =
+            relative.filter_map(|path| Some(format!("{prefix}{}", path.to_str()?.replace('\\', "/")))).collect();
+        names.sort();
+        names
+    }
+
     /// See [`Reader::memo`].
     pub fn memo<T: Send + Sync + 'static>(
         &self,

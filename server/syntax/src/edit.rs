@@ -1,5 +1,7 @@
 //! Text edits, and the facts about layout that an edit needs to fit in.
 
+use tree_sitter::{InputEdit, Point};
+
 use crate::Span;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +36,26 @@ pub fn apply<'a>(source: &str, edits: impl IntoIterator<Item = &'a TextEdit>) ->
         copied = edit.span.end as usize;
     }
     result + &source[copied..]
+}
+
+/// The one edit that turns `old` into `new`.
+pub fn difference(old: &str, new: &str) -> InputEdit {
+    let prefix = old.floor_char_boundary(old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count());
+    let suffix = old[prefix..].bytes().rev().zip(new[prefix..].bytes().rev()).take_while(|(a, b)| a == b).count();
+    let suffix = old.len() - old.ceil_char_boundary(old.len() - suffix);
+    let (old, new) = (old.as_bytes(), new.as_bytes());
+    let point = |before: &[u8]| Point {
+        row: memchr::memchr_iter(b'\n', before).count(),
+        column: before.len() - memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1),
+    };
+    InputEdit {
+        start_byte: prefix,
+        old_end_byte: old.len() - suffix,
+        new_end_byte: new.len() - suffix,
+        start_position: point(&old[..prefix]),
+        old_end_position: point(&old[..old.len() - suffix]),
+        new_end_position: point(&new[..new.len() - suffix]),
+    }
 }
 
 pub fn line_start(source: &str, offset: usize) -> usize {

@@ -4,7 +4,7 @@ use kubestage_kinds::Gvk;
 use kubestage_syntax::{Entry, Late, Span, Text, Value};
 
 use super::config::Kind;
-use super::eval::{Cause, Evaluator, OTHER_KEYS, UNKNOWN_KEY, convert, deep_late, glob, split_documents};
+use super::eval::{Cause, Evaluator, OTHER_KEYS, UNKNOWN_KEY, convert, deep_late, split_documents};
 use super::instances::{Evaluation, Instance, Site, nested};
 use super::tree::{Callee, Place};
 
@@ -169,8 +169,7 @@ impl Evaluation<'_> {
     fn results(&self, type_name: &str, arguments: &Value, span: Span) -> Vec<(&'static str, Value)> {
         let session = &self.session;
         let read = |path: &str| Some(Value::text(session.cx.reader.read(&session.path(path)).ok()?.to_text(), span));
-        let matches =
-            || Some(glob(session.cx.reader, &session.folder, &arguments.str_at(&["pattern"])?.replace("**", "*")));
+        let matches = || Some(session.cx.glob(&session.folder, &arguments.str_at(&["pattern"])?.replace("**", "*")));
         let variables = ["vars", "sensitive_vars"].map(|key| arguments.lookup([key]).unwrap_or(Value::map([], span)));
         let is_open = variables.iter().any(|it| it.open || it.is_unknown());
         let variables = Value::map(variables.iter().flat_map(Value::entries).cloned(), span).opened(is_open);

@@ -17,7 +17,7 @@ pub(super) fn blaming(subject: &Subject, code: Code, provider: Source, deed: &st
         finding = finding.with_related(provider.provision.span, format!("this {deed}"));
     }
     let is_retried = code != Code::WebhookOrder || subject.unit.tool.retries_webhooks;
-    if is_retried && subject.unit.retries && subject.unit.lookup == Lookup::Apply {
+    if is_retried && subject.unit.retries && (subject.unit.lookup == Lookup::Apply || code == Code::NamespaceOrder) {
         finding.message += " Until then, only retries save it.";
         finding = finding.at_most(Severity::Warning);
     }

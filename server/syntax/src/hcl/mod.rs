@@ -13,7 +13,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use tree_sitter::{InputEdit, Parser, Point, Tree};
+use tree_sitter::{Parser, Tree};
 
 use crate::{SourceFile, Span, SyntaxError, Text};
 pub use ast::{Attribute, Block, Body, Expr, ExprKind, For, Operator, Part, Step};
@@ -36,7 +36,7 @@ pub fn parse_file(file: &SourceFile) -> Arc<Parsed> {
         let locate = |range| Span::new(file.id, range);
         let old_tree = earlier.and_then(|(old_text, parsed)| {
             let mut tree = parsed.tree.lock().unwrap().take()?;
-            tree.edit(&difference(old_text, &file.text));
+            tree.edit(&crate::edit::difference(old_text, &file.text));
             Some(tree)
         });
         match parse_body(&file.text, old_tree.as_ref(), &locate) {
@@ -113,23 +113,4 @@ fn parse_tree(source: &str, old_tree: Option<&Tree>) -> Result<Tree, Failure> {
     }
     let tree = PARSER.with_borrow_mut(|parser| parser.parse(source, old_tree)).expect("parsing is never cancelled");
     if tree.root_node().has_error() { Err(recovery::first_error(tree.root_node(), source)) } else { Ok(tree) }
-}
-
-/// The one edit that turns `old` into `new`.
-fn difference(old: &str, new: &str) -> InputEdit {
-    let (old, new) = (old.as_bytes(), new.as_bytes());
-    let prefix = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-    let suffix = old[prefix..].iter().rev().zip(new[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
-    let point = |before: &[u8]| Point {
-        row: memchr::memchr_iter(b'\n', before).count(),
-        column: before.len() - memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1),
-    };
-    InputEdit {
-        start_byte: prefix,
-        old_end_byte: old.len() - suffix,
-        new_end_byte: new.len() - suffix,
-        start_position: point(&old[..prefix]),
-        old_end_position: point(&old[..old.len() - suffix]),
-        new_end_position: point(&new[..new.len() - suffix]),
-    }
 }

@@ -18,7 +18,7 @@ use kubestage_syntax::{Data, Entry, Late, Span, Value};
 use smol_str::SmolStr;
 
 pub use comprehension::{UNKNOWN_KEY, members, without_stand_ins};
-pub use functions::{glob, split_documents};
+pub use functions::split_documents;
 pub use session::{Cause, Session};
 
 /// The key under which an open map holds the value of each key that it lacks.

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use globset::GlobBuilder;
-use kubestage_syntax::{Reader, Span, Text, Value, normalize};
+use kubestage_syntax::{Span, Text, Value};
 
 use super::Called;
 use crate::terraform::eval::{Evaluator, convert};
@@ -27,7 +26,8 @@ impl Evaluator<'_> {
             }
             ("fileexists", [_]) => written.map(|it| Value::bool(reader.resolve(&session.path(it)).is_some(), span)),
             ("fileset", [_, pattern]) => written.zip(pattern.as_str()).map(|(folder, pattern)| {
-                let names = glob(reader, &session.path(folder), pattern).into_iter().map(|name| Value::str(name, span));
+                let names =
+                    session.cx.glob(&session.path(folder), pattern).into_iter().map(|name| Value::str(name, span));
                 convert::to_set(&Value::list(names, span))
             }),
             ("abspath", [_]) => {
@@ -39,24 +39,4 @@ impl Evaluator<'_> {
             _ => return Called::NotMine,
         })
     }
-}
-
-/// The files that `pattern` matches from `folder`, sorted, and spelt with the pattern's own leading folders.
-pub fn glob(reader: &Reader, folder: &Path, pattern: &str) -> Vec<String> {
-    let mut pattern = pattern.to_owned();
-    while pattern.contains("/./") {
-        pattern = pattern.replace("/./", "/");
-    }
-    let pattern = pattern.trim_start_matches("./");
-    let literal = &pattern[..pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len())];
-    let (prefix, rest) = pattern.split_at(literal.rfind('/').map_or(0, |slash| slash + 1));
-    let Ok(glob) = GlobBuilder::new(rest).literal_separator(true).build() else { return Vec::new() };
-    let (matcher, base) = (glob.compile_matcher(), normalize(&folder.join(prefix)));
-    let depth = if rest.contains("**") { usize::MAX } else { rest.matches('/').count() };
-    let found = reader.walk(&base, depth);
-    let relative = found.iter().filter_map(|path| path.strip_prefix(&base).ok()).filter(|path| matcher.is_match(path));
-    let mut names: Vec<String> =
-        relative.filter_map(|path| Some(format!("{prefix}{}", path.to_str()?.replace('\\', "/")))).collect();
-    names.sort();
-    names
 }

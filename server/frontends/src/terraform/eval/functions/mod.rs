@@ -10,7 +10,6 @@ use kubestage_syntax::{Span, Value};
 
 use super::{Cause, Evaluator, convert, deep_late};
 pub use encoding::split_documents;
-pub use files::glob;
 
 /// These need all of each argument, so a late part at any depth makes the result late.
 const NEED_EVERYTHING: [&str; 10] = [
