@@ -1,0 +1,259 @@
+//! Finds and runs the files of a program, from its entry point.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use kubestage_syntax::{FileId, SourceFile, Span, normalize};
+use rustc_hash::FxHashMap;
+use smol_str::{SmolStr, format_smolstr};
+
+use super::calls::Arguments;
+use super::heap::{Kind, Role, TableId, Val};
+use super::library::BUILTINS;
+use super::{Interpreter, parse};
+use crate::pulumi::declaration::Flow;
+
+/// Starts the path of something in an SDK that was generated into the workspace.
+pub const GENERATED: &str = "generated";
+/// Holds the packages whose names a Python module imports with `*`.
+const STARRED: &str = "*";
+
+#[derive(Default)]
+pub struct Modules {
+    by_file: FxHashMap<FileId, TableId>,
+    by_specifier: FxHashMap<(Option<FileId>, SmolStr), Val>,
+    pub half_typed: FxHashMap<FileId, Arc<parse::Module>>,
+    /// The first file of each generated SDK. Such code is large, and says no more than its paths do.
+    pub generated: Vec<Arc<Path>>,
+}
+
+impl Interpreter<'_> {
+    pub(super) fn run(&mut self) {
+        let main = &self.project.main;
+        let entry = if self.is_python() {
+            self.first_file([main.join("__main__.py"), main.clone(), main.with_extension("py")])
+        } else {
+            self.node_file(main)
+        };
+        let span = self.project.file.span().at_start();
+        let Some(entry) = entry else { return self.program.give_up(span, "the program's first file was not found") };
+        let exports = self.load(&entry, None, span);
+        // Pulumi calls a function that is the whole export.
+        let default = self.heap.table_of(&exports).and_then(|it| it.get("default")).cloned();
+        if let Some(function) = [exports].into_iter().chain(default).find(|it| matches!(it.kind, Kind::Function(_))) {
+            self.invoke(&function, Arguments::of(Vec::new(), span));
+        }
+    }
+
+    /// A name that no scope has.
+    pub(super) fn global(&mut self, name: &str, span: Span) -> Val {
+        let module = self.scopes(self.scope).last().map(|it| &self.heap[it]);
+        let starred = module.and_then(|it| it.get(STARRED)).filter(|_| name.starts_with(char::is_uppercase)).cloned();
+        match starred {
+            Some(package) => self.member(&package, name, span),
+            None if module.is_some_and(|it| it.open.is_some()) => Val::lost(span),
+            None => Val::new(Kind::External(format_smolstr!("{BUILTINS}.{name}")), span),
+        }
+    }
+
+    pub(super) fn import_all(&mut self, module: &Val) {
+        match &module.kind {
+            Kind::External(_) => self.write(self.scope, STARRED, module.span, module.clone()),
+            Kind::Table(id) => {
+                let is_own = |name: &str| name.starts_with("__") || matches!(name, "module" | "exports" | "default");
+                for (name, span, value) in self.heap[*id].entries.clone().into_iter().filter(|(name, ..)| !is_own(name))
+                {
+                    // We take every name as exported, so one that is there already may be the real one.
+                    if self.is_python() || self.heap[self.scope].get(&name).is_none() {
+                        self.write(self.scope, &name, span, value);
+                    }
+                }
+            }
+            _ => self.heap[self.scope].leave_open(&Flow::lost()),
+        }
+    }
+
+    pub(super) fn import(&mut self, specifier: &str, span: Span) -> Val {
+        let key = (specifier.starts_with('.').then_some(span.file), SmolStr::new(specifier));
+        if let Some(known) = self.modules.by_specifier.get(&key) {
+            return known.clone();
+        }
+        let Ok(importer) = self.cx.reader.file(span.file) else { return Val::lost(span) };
+        let found = match self.is_python() {
+            true => self.python_module(specifier, importer.folder(), span),
+            false => self.node_module(specifier, importer.folder(), span),
+        };
+        let module = found.unwrap_or_else(|| match specifier.starts_with('.') {
+            true => Val::lost(span),
+            false => Val::new(Kind::External(package_path(specifier)), span),
+        });
+        self.modules.by_specifier.insert(key, module.clone());
+        module
+    }
+
+    fn python_module(&mut self, specifier: &str, importer: &Path, span: Span) -> Option<Val> {
+        let dotted = specifier.trim_start_matches('.');
+        let mut names = dotted.split('.').filter(|it| !it.is_empty());
+        let mut module = match specifier.len() - dotted.len() {
+            0 => {
+                let (name, main) = (names.next()?, &self.project.program_folder);
+                let is_sdk = name == "pulumi" || name == "pulumi_kubernetes";
+                let roots = [main.clone(), main.join("src"), self.project.folder.clone()];
+                roots.iter().filter(|_| !is_sdk).find_map(|root| self.python_file(&root.join(name), span))?
+            }
+            dots => self.python_package(importer.ancestors().nth(dots - 1)?, span)?,
+        };
+        for name in names {
+            module = match self.heap.table_of(&module).map(|it| it.role.clone()) {
+                Some(Role::Module { folder: Some(folder) }) => self.python_file(&folder.join(name), span)?,
+                _ => self.member(&module, name, span),
+            };
+        }
+        Some(module)
+    }
+
+    fn python_file(&mut self, stem: &Path, span: Span) -> Option<Val> {
+        match self.first_file([stem.with_extension("py")]) {
+            Some(file) => Some(self.load(&file, None, span)),
+            None => self.python_package(stem, span),
+        }
+    }
+
+    fn python_package(&mut self, folder: &Path, span: Span) -> Option<Val> {
+        if let Some(file) = self.first_file([folder.join("__init__.py")]) {
+            return Some(self.load(&file, Some(folder.to_owned()), span));
+        }
+        // A folder of manifests called `yaml` does not hide the library.
+        let is_code = |it: &PathBuf| it.extension().is_some_and(|it| it == "py");
+        let holds_code = self.cx.reader.walk(folder, 2).iter().any(is_code);
+        holds_code.then(|| self.object(Role::Module { folder: Some(folder.to_owned()) }, Vec::new(), span))
+    }
+
+    pub(super) fn module_member(&mut self, module: TableId, folder: Option<PathBuf>, name: &str, span: Span) -> Val {
+        if name == "default" && !self.is_python() {
+            return Val::new(Kind::Table(module), span);
+        }
+        let submodule = folder.and_then(|folder| self.python_file(&folder.join(name), span));
+        submodule.unwrap_or_else(|| Val::lost(span))
+    }
+
+    fn node_module(&mut self, specifier: &str, importer: &Path, span: Span) -> Option<Val> {
+        let file = match specifier.starts_with('.') {
+            true => self.node_file(&importer.join(specifier)),
+            false => self.aliases_of(specifier).iter().find_map(|path| self.node_file(path)),
+        }?;
+        if file.name().ends_with(".json") {
+            return Some(self.heap.import(&file.yaml().first()?.value, &Role::Object));
+        }
+        Some(self.load(&file, None, span))
+    }
+
+    /// The places that `paths` in `tsconfig.json`, or a `file:` dependency, give to a specifier.
+    fn aliases_of(&self, specifier: &str) -> Vec<PathBuf> {
+        let folder = &self.project.program_folder;
+        let json = |name: &str| Some(self.first_file([folder.join(name)])?.yaml().first()?.value.clone());
+        let mut places = Vec::new();
+        if let Some(options) = json("tsconfig.json").as_ref().and_then(|it| it.get("compilerOptions")) {
+            let base = folder.join(options.str_at(&["baseUrl"]).unwrap_or("."));
+            for alias in options.get("paths").map(|it| it.entries()).unwrap_or_default() {
+                let rest = match alias.key.strip_suffix('*') {
+                    Some(prefix) => specifier.strip_prefix(prefix),
+                    None => (alias.key == specifier).then_some(""),
+                };
+                let targets = alias.value.items().iter().filter_map(|it| Some(it.as_str()?.replace('*', rest?)));
+                places.extend(targets.map(|target| base.join(target)));
+            }
+            places.extend(options.get("baseUrl").map(|_| base.join(specifier)));
+        }
+        let package = json("package.json");
+        let local = package.as_ref().and_then(|it| it.str_at(&["dependencies", specifier])?.strip_prefix("file:"));
+        places.extend(local.map(|path| folder.join(path)));
+        places
+    }
+
+    fn node_file(&self, path: &Path) -> Option<Arc<SourceFile>> {
+        let sources = |path: &Path| {
+            let path = normalize(path).to_string_lossy().into_owned();
+            let stem = [".js", ".mjs", ".cjs"].iter().find_map(|it| path.strip_suffix(it)).unwrap_or(&path);
+            let is_code = [".ts", ".mts", ".js", ".mjs", ".cjs", ".json"].iter().any(|it| path.ends_with(it));
+            let endings = [".ts", ".mts", ".js", ".mjs", ".cjs", "/index.ts", "/index.js", "/index.mjs"];
+            let candidates = endings.iter().map(|ending| PathBuf::from(format!("{stem}{ending}")));
+            self.first_file(is_code.then(|| path.clone().into()).into_iter().filter(|_| stem == path).chain(candidates))
+        };
+        let declared = || {
+            let package = self.first_file([path.join("package.json")])?.yaml();
+            let main = Path::new(package.first()?.value.str_at(&["main"])?);
+            // It may name what the compiler makes of the source.
+            let uncompiled = ["bin", "dist", "build", "lib"]
+                .iter()
+                .find_map(|it| normalize(main).strip_prefix(it).ok().map(Path::to_owned));
+            let sources_of_output = uncompiled.iter().flat_map(|it| [path.join(it), path.join("src").join(it)]);
+            sources_of_output.chain([path.join(main)]).find_map(|it| sources(&it))
+        };
+        declared().or_else(|| sources(path))
+    }
+
+    pub(super) fn first_file(&self, paths: impl IntoIterator<Item = PathBuf>) -> Option<Arc<SourceFile>> {
+        paths.into_iter().find_map(|path| self.cx.reader.peek(&path).ok())
+    }
+
+    /// Runs a file once, and returns what importing it gives.
+    fn load(&mut self, file: &Arc<SourceFile>, folder: Option<PathBuf>, span: Span) -> Val {
+        let header = file.text.get(..file.text.floor_char_boundary(200)).unwrap_or_default();
+        if header.contains("*** WARNING: this file was generated by") {
+            let known = self.modules.generated.iter().position(|it| *it == file.path);
+            let position = known.unwrap_or_else(|| {
+                self.modules.generated.push(file.path.clone());
+                self.modules.generated.len() - 1
+            });
+            return Val::new(Kind::External(format_smolstr!("{GENERATED}.{position}")), span);
+        }
+        let id = self.modules.by_file.get(&file.id).copied().unwrap_or_else(|| self.run_file(file, folder));
+        let module = Val::new(Kind::Table(id), span);
+        let common = self.heap[id].get("module").filter(|_| !self.is_python());
+        common.and_then(|it| self.heap.table_of(it)?.get("exports")).cloned().unwrap_or(module)
+    }
+
+    fn run_file(&mut self, file: &SourceFile, folder: Option<PathBuf>) -> TableId {
+        let (id, span) = (self.heap.add(Role::Module { folder }), file.span().at_start());
+        let name = if self.modules.by_file.is_empty() { "__main__" } else { file.name() };
+        self.modules.by_file.insert(file.id, id);
+        self.cx.reader.claim(file.id);
+        let given = if self.is_python() {
+            vec![("__name__", Val::str(name, span)), ("__file__", Self::path_value(&file.path, span))]
+        } else {
+            let exports = Val::new(Kind::Table(id), span);
+            let module = self.object(Role::Object, vec![("exports".into(), span, exports.clone())], span);
+            vec![("__dirname", Self::path_value(file.folder(), span)), ("exports", exports), ("module", module)]
+        };
+        given.into_iter().for_each(|(name, value)| drop(self.heap[id].set(name, span, value)));
+        let module = parse::module(file);
+        let Some(statements) = &module.statements.result else {
+            self.program.give_up(span, "this file does not parse, or is too large");
+            self.heap[id].leave_open(&Flow::lost());
+            return id;
+        };
+        if module.statements.is_outdated() {
+            self.modules.half_typed.insert(file.id, module.clone());
+        }
+        let outer = (std::mem::replace(&mut self.scope, id), self.collector.take(), self.condition);
+        self.outside_branches(|it| it.spend(span, |it| it.execute(statements)));
+        (self.scope, self.collector, self.condition) = outer;
+        id
+    }
+}
+
+/// `@pulumi/kubernetes/helm/v3` as `pulumi_kubernetes.helm.v3`.
+fn package_path(specifier: &str) -> SmolStr {
+    match specifier.trim_start_matches("node:") {
+        "js-yaml" => "yaml".into(),
+        "fs/promises" => "fs.promises".into(),
+        other => match other.strip_prefix("@pulumi/pulumi") {
+            Some(rest) => format_smolstr!("pulumi{}", rest.replace('/', ".")),
+            None => {
+                let unscoped = other.strip_prefix('@').map_or(other.to_owned(), |it| it.replacen('/', "_", 1));
+                unscoped.replace('/', ".").replace('-', "_").into()
+            }
+        },
+    }
+}
