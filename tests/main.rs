@@ -2,6 +2,7 @@
 
 mod cases;
 mod cli;
+mod editors;
 mod helm;
 mod helm_oracle;
 mod helmfile;
