@@ -185,6 +185,7 @@ apps.StatefulSetSpec:
   Required: [selector, template]
   replicas: *count
   minReadySeconds: *count
+  serviceName: *label
   podManagementPolicy: {enum: [OrderedReady, Parallel]}
 apps.StatefulSetUpdateStrategy: *update
 apps.RollingUpdateStatefulSetStrategy: {partition: *count}
@@ -232,7 +233,7 @@ policy.PodDisruptionBudgetSpec:
 networking.Ingress: *specified
 networking.IngressSpec: {ingressClassName: *subdomain}
 networking.IngressRule: {host: {format: wildcardHost}}
-networking.IngressTLS: {secretName: *subdomain}
+networking.IngressTLS: {secretName: *subdomain, hosts: {each: {format: wildcardHost}}}
 networking.HTTPIngressRuleValue: {Required: [paths]}
 networking.HTTPIngressPath: {Required: [pathType, backend], pathType: {enum: [Prefix, Exact, ImplementationSpecific]}}
 networking.IngressBackend: {ExactlyOne: [service, resource]}
@@ -240,7 +241,7 @@ networking.IngressServiceBackend: {Required: [name, port], name: *label}
 networking.ServiceBackendPort: {ExactlyOne: [name, number], name: {format: portName}, number: *optionalPort}
 networking.IngressClassSpec: {Required: [controller]}
 networking.NetworkPolicy: {Former: {status: 27}}
-networking.NetworkPolicySpec: {policyTypes: {each: {enum: [Ingress, Egress]}}}
+networking.NetworkPolicySpec: {policyTypes: {maxItems: 2, each: {enum: [Ingress, Egress]}}}
 networking.NetworkPolicyPort: {port: *portOrName, protocol: *protocol}
 networking.IPBlock: {Required: [cidr], cidr: &cidr {format: cidr}, except: {each: *cidr}}
 discovery.EndpointSlice: {Required: [addressType], addressType: {enum: [IPv4, IPv6, FQDN]}}
@@ -253,10 +254,11 @@ rbac.RoleRef:
   apiGroup: {enum: [rbac.authorization.k8s.io]}
   kind: {enum: [Role, ClusterRole]}
   name: {format: pathSegment}
-rbac.Subject: {Required: [kind, name], kind: {enum: [ServiceAccount, User, Group]}}
+rbac.Subject: {Required: [kind, name], kind: {enum: [ServiceAccount, User, Group]}, apiGroup: {enum: [rbac.authorization.k8s.io]}}
 
 storage.StorageClass:
   Required: [provisioner]
+  provisioner: {format: anyCaseQualifiedName}
   reclaimPolicy: {enum: [Delete, Retain]}
   volumeBindingMode: {enum: [Immediate, WaitForFirstConsumer]}
 scheduling.PriorityClass: {preemptionPolicy: *preemption}

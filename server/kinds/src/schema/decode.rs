@@ -64,10 +64,13 @@ impl Decoder<'_> {
         let mut changed: Option<Vec<Value>> = None;
         for (index, item) in place.items().enumerate() {
             let default = || item_schema.source.as_ref()?.lookup(["default"]);
-            let decoded = if item.value.is_null() && !item_schema.is_nullable {
-                default().map(|default| self.default(&default, &item, item_schema))
-            } else {
-                self.value(&item, item_schema, preserved)
+            let decoded = match item.value.is_null() {
+                // The conversion leaves such an item out.
+                true if self.request.sending.converts_scalars => Some(Value::unknown(item.value.span)),
+                // Go makes it a struct with nothing set.
+                true if item_schema.is_native && item_schema.kind == Type::Object => Some(Value::map([], item.value.span)),
+                true if !item_schema.is_nullable => default().map(|default| self.default(&default, &item, item_schema)),
+                _ => self.value(&item, item_schema, preserved),
             };
             if let Some(decoded) = decoded {
                 changed.get_or_insert_with(|| place.value.items().to_vec())[index] = decoded;

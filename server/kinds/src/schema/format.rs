@@ -31,7 +31,7 @@ pub(super) enum Format {
     DnsSubdomain,
     WildcardHost,
     QualifiedName,
-    AnnotationKey,
+    AnyCaseQualifiedName,
     LabelValue,
     DataKey,
     PathSegment,
@@ -85,6 +85,7 @@ impl Format {
             "dns1035Label" => Format::DnsLabelFromLetter,
             "dns1123Subdomain" => Format::DnsSubdomain,
             "qualifiedName" => Format::QualifiedName,
+            "anyCaseQualifiedName" => Format::AnyCaseQualifiedName,
             "labelValue" => Format::LabelValue,
             "wildcardHost" => Format::WildcardHost,
             "dataKey" => Format::DataKey,
@@ -127,7 +128,7 @@ impl Format {
                 "at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at both ends of each part"
             }
             Format::WildcardHost => "a lower-case DNS name, which may start with `*.`, and not an IP address",
-            Format::QualifiedName | Format::AnnotationKey => {
+            Format::QualifiedName | Format::AnyCaseQualifiedName => {
                 "at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at both ends, \
                  after an optional prefix such as `example.com/`"
             }
@@ -173,7 +174,7 @@ impl Format {
                 Some((prefix, name)) => Format::DnsSubdomain.accepts(prefix) && is_label_name(name),
                 None => is_label_name(text),
             },
-            Format::AnnotationKey => {
+            Format::AnyCaseQualifiedName => {
                 Format::QualifiedName.accepts(text) || Format::QualifiedName.accepts(&text.to_lowercase())
             }
             Format::LabelValue => text.is_empty() || is_label_name(text),

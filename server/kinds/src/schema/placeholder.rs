@@ -1,6 +1,6 @@
 //! Text that another program replaces before the object is sent.
 
-/// `${VAR}`, `$(VAR)`, `$VAR`, a template action, `<your-name>`, `__NAME__`, or a value that SOPS has encrypted.
+/// `${VAR}`, `$(VAR)`, `$VAR`, a template action, `<your-name>`, `__NAME__`, `{NAME}`, or a value that SOPS has encrypted.
 pub(super) fn holds_placeholder(text: &str) -> bool {
     let bytes = text.as_bytes();
     let closes = |start: usize, end: &str| text[start..].contains(end);
@@ -9,8 +9,9 @@ pub(super) fn holds_placeholder(text: &str) -> bool {
         [b'$', next] => next.is_ascii_alphabetic(),
         [b'<', next] => next.is_ascii_alphabetic() && closes(at, ">"),
         [b'_', b'_'] => bytes.get(at + 2).is_some_and(u8::is_ascii_uppercase) && closes(at + 2, "__"),
-        [mark @ (b'%' | b'@'), next] if next.is_ascii_uppercase() => {
-            bytes[at + 1..].iter().find(|it| !is_shouted(**it)) == Some(mark)
+        [mark @ (b'%' | b'@' | b'{' | b'['), next] if next.is_ascii_uppercase() => {
+let end = match mark { b'{' => b'}', b'[' => b']', same => *same };
+            bytes[at + 1..].iter().find(|it| !is_shouted(**it)) == Some(&end)
         }
         _ => false,
     };
@@ -20,7 +21,8 @@ pub(super) fn holds_placeholder(text: &str) -> bool {
 /// A name with a word in capitals, such as `NAMESPACE` or `app-PROJECT_ID`, is there for `sed` or a reader to replace.
 pub(super) fn is_fill_in(name: &str) -> bool {
     const SHORTEST_WORD: usize = 4;
-    let is_word = |it: &str| it.bytes().filter(u8::is_ascii_uppercase).count() >= SHORTEST_WORD;
+    const CONSTANTS: [&str; 8] = ["TRUE", "FALSE", "NULL", "NONE", "HTTP", "HTTPS", "GRPC", "SCTP"];
+    let is_word = |it: &str| !CONSTANTS.contains(&it) && it.bytes().filter(u8::is_ascii_uppercase).count() >= SHORTEST_WORD;
     name.split(['-', '.', '/', ':', '@']).any(|part| is_word(part) && part.bytes().all(is_shouted))
 }
 

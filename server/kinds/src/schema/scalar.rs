@@ -32,21 +32,24 @@ pub(super) fn type_problem(value: &Value, schema: &Schema) -> Option<String> {
     };
     // Go decodes bytes from a list of numbers too.
     if !fits && !(schema.format == Some(Format::GoBytes) && value.as_list().is_some()) {
-        return (!text.is_some_and(is_fill_in_for_type)).then(|| mismatch(value, schema.kind, wanted));
+        // The lines that we cannot see of an open collection may give it another shape.
+        return (!value.open && !text.is_some_and(is_fill_in)).then(|| mismatch(value, schema.kind, wanted));
     }
     let is_narrow = schema.format == Some(Format::Int32) || schema.is_native && schema.kind == Type::IntOrString;
     if is_narrow && whole.is_some_and(|number| i32::try_from(number).is_err()) {
         return Some("does not fit in 32 bits.".into());
     }
-    let text = text.filter(|text| !is_fill_in_for_type(text))?;
-    if schema.kind == Type::Quantity && quantity::parse(text.trim()).is_none() {
+    let text = text?;
+    if schema.kind == Type::Quantity && quantity::parse(text.trim()).is_none() && !is_fill_in(text) {
         return Some("must be a quantity, such as `500m` or `1Gi`.".into());
     }
-    schema.format.filter(|it| it.is_go_type() && !it.accepts(text)).map(|it| format!("must be {}.", it.description()))
+    let format = schema.format.filter(|it| it.is_go_type() && !it.accepts(text))?;
+    let is_stand_in = is_fill_in(text) || !text.is_empty() && text.bytes().all(|it| it.is_ascii_uppercase());
+    (!is_stand_in).then(|| format!("must be {}.", format.description()))
 }
 
-/// `REPLICA_COUNT` where a number belongs. A single word in capitals may as well be a mistaken constant.
-fn is_fill_in_for_type(text: &str) -> bool {
+/// Against an enum or a pattern, a single word in capitals may as well be a mistaken constant.
+fn is_long_fill_in(text: &str) -> bool {
     text.contains('_') && is_fill_in(text)
 }
 
@@ -89,6 +92,10 @@ fn enum_problem(value: &Value, schema: &Schema) -> Option<String> {
     if allowed.iter().any(|it| it.equals(value) != Some(false)) {
         return None;
     }
+    let is_shouted = |it: &Value| it.as_str().is_some_and(is_fill_in);
+    if value.as_str().is_some_and(is_long_fill_in) && !allowed.iter().any(is_shouted) {
+        return None;
+    }
     let spell = |it: &Value| match it.as_str() {
         Some(text) if !text.is_empty() => text.to_owned(),
         _ => it.to_json().unwrap_or_default().to_string(),
@@ -108,7 +115,7 @@ fn text_problem(validator: &mut Validator, text: &str, schema: &Schema) -> Optio
         return Some(format!("must be {}.", format.description()));
     }
     let pattern = schema.pattern.as_ref()?;
-    let matches = pattern.is_match(text).filter(|matches| *matches || !is_fill_in_for_type(text));
+    let matches = pattern.is_match(text).filter(|matches| *matches || !is_long_fill_in(text));
     validator.is_unsure |= matches.is_none();
     (!matches?).then(|| format!("must match `{}`.", pattern.source))
 }

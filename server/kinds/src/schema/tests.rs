@@ -66,7 +66,7 @@ fn an_unknown_value_passes_and_hides_no_sibling() {
 
 #[test]
 fn placeholders_patches_and_encrypted_objects_pass() {
-    for size in ["'${SIZE}'", "$(SIZE)", "$SIZE", "'{{ size }}'", "<size>", "__SIZE__", "POOL_SIZE"] {
+    for size in ["'${SIZE}'", "$(SIZE)", "$SIZE", "'{{ size }}'", "<size>", "__SIZE__", "'{SIZE}'", "SIZE"] {
         assert_eq!(custom(POOL, &format!("{{size: {size}}}"), Sending::CREATE), NONE, "{size}");
     }
     assert_eq!(custom(POOL, "{$patch: replace, tag: 1}", Sending::CREATE), NONE);

@@ -24,16 +24,19 @@ pub(super) fn for_definition(short_name: &str) -> Option<Check> {
         "core.PodSpec" => pod::spec,
         "core.Container" => pod::container,
         "core.Volume" => pod::volume,
+        "core.ObjectFieldSelector" => pod::field_selector,
         "core.Toleration" => pod::toleration,
         "core.PodTemplateSpec" => workload::template,
         "apps.DeploymentSpec" | "apps.DaemonSetSpec" | "apps.ReplicaSetSpec" | "apps.StatefulSetSpec" => workload::spec,
         "apps.DeploymentStrategy" | "apps.StatefulSetUpdateStrategy" => workload::strategy,
         "batch.JobSpec" => workload::job,
         "autoscaling.HorizontalPodAutoscalerSpec" => workload::autoscaler,
+        "autoscaling.ResourceMetricSource" => workload::resource_metric,
         "core.Secret" => objects::secret,
         "core.ServiceSpec" => objects::service,
         "core.PersistentVolumeClaimSpec" => objects::claim,
         "networking.IngressSpec" => objects::ingress,
+        "networking.NetworkPolicyPeer" => objects::peer,
         "rbac.PolicyRule" => objects::policy_rule,
         "rbac.Subject" => objects::subject,
         "rbac.ClusterRoleBinding" => objects::cluster_role_binding,
@@ -162,7 +165,7 @@ fn labels_and_annotations(validator: &mut Validator, metadata: &Place) {
         labels.entries().for_each(|(_, label)| check_format(validator, &label, Format::LabelValue));
     }
     if let Some(annotations) = metadata.get("annotations") {
-        check_keys(validator, &annotations, Format::AnnotationKey);
+        check_keys(validator, &annotations, Format::AnyCaseQualifiedName);
         let sizes = annotations.entries().map(|(key, it)| key.len() + it.value.as_str().map_or(0, str::len));
         if sizes.sum::<usize>() > ANNOTATION_BYTES {
             validator.report(annotations.fault(format!("may hold at most {ANNOTATION_BYTES} bytes.")));

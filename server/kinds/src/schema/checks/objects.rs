@@ -63,6 +63,14 @@ pub fn ingress(validator: &mut Validator, spec: &Place) {
     });
 }
 
+pub fn peer(validator: &mut Validator, peer: &Place) {
+    if ["podSelector", "namespaceSelector", "ipBlock"].iter().all(|key| is_unset(peer.value, key)) {
+        validator.report(peer.fault("must have `podSelector`, `namespaceSelector` or `ipBlock`."));
+    } else if is_set(peer.value, "podSelector") || is_set(peer.value, "namespaceSelector") {
+        forbid(validator, peer, "ipBlock", "beside a selector");
+    }
+}
+
 pub fn policy_rule(validator: &mut Validator, rule: &Place) {
     if is_unset(rule.value, "nonResourceURLs") {
         require(validator, rule, "apiGroups");

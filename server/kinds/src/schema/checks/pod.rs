@@ -44,7 +44,7 @@ pub fn container(validator: &mut Validator, container: &Place) {
     check_unique_names(validator, container, "ports");
     for probe in ["livenessProbe", "startupProbe"] {
         container.each(&[probe, "successThreshold"], &mut |threshold| {
-            if threshold.value.as_int() > Some(1) {
+            if threshold.value.as_float() > Some(1.0) {
                 validator.report(threshold.fault("must be 1."));
             }
         });
@@ -74,6 +74,13 @@ pub fn container(validator: &mut Validator, container: &Place) {
 pub fn volume(validator: &mut Validator, volume: &Place) {
     if let Some((_, second)) = volume.entries().filter(|(key, it)| *key != "name" && !it.value.is_unknown()).nth(1) {
         validator.report(second.key_fault("is one too many: a volume has one source."));
+    }
+}
+
+pub fn field_selector(validator: &mut Validator, selector: &Place) {
+    let is_exposed = |path: &str| ["metadata.", "spec.", "status."].iter().any(|part| path.starts_with(part));
+    if let Some(path) = selector.get("fieldPath").filter(|it| it.value.as_str().is_some_and(|it| !it.is_empty() && !is_exposed(it))) {
+        validator.report(path.fault("must be a field of the pod, such as `metadata.name`."));
     }
 }
 

@@ -71,3 +71,10 @@ pub fn autoscaler(validator: &mut Validator, spec: &Place) {
         sources.into_iter().filter(|it| it.eq_ignore_ascii_case(kind)).for_each(|it| require(validator, metric, it));
     });
 }
+
+pub fn resource_metric(validator: &mut Validator, metric: &Place) {
+    let lacks_amount = |it: &Place| is_unset(it.value, "averageUtilization") && is_unset(it.value, "averageValue");
+    if let Some(target) = metric.get("target").filter(lacks_amount) {
+        validator.report(target.fault("must have `averageUtilization` or `averageValue`."));
+    }
+}
