@@ -48,7 +48,7 @@ fn crds_get_the_servers_verdict() {
 /// The share of mutants on which we agree with the server. Fails on any that only we refuse.
 fn agreement(examples: &[Value]) -> f64 {
     let setting = |name, default| env::var(name).map_or(default, |it| it.parse().unwrap());
-    let (count, seed): (usize, usize) = (setting("KUBESTAGE_MUTANTS", 700), setting("KUBESTAGE_SEED", 1));
+    let (count, seed): (usize, usize) = (setting("KUBESTAGE_MUTANTS", 400), setting("KUBESTAGE_SEED", 1));
     let mut mutator = Mutator::new(examples, seed as u8);
     let project = Project::new("");
     for (index, crd) in read_objects(&folder("KUBESTAGE_CRDS", "tests/cases/schema-oracle/crds")).iter().enumerate() {

@@ -302,3 +302,4 @@ apiextensions.CustomResourceColumnDefinition:
 apiextensions.CustomResourceConversion: {Required: [strategy], strategy: {enum: [None, Webhook]}}
 apiextensions.CustomResourceSubresourceScale: {Required: [specReplicasPath, statusReplicasPath]}
 apiextensions.WebhookConversion: {Required: [clientConfig, conversionReviewVersions]}
+apiextensions.ValidationRule: {Required: [rule]}

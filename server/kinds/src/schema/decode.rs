@@ -68,7 +68,9 @@ impl Decoder<'_> {
                 // The conversion leaves such an item out.
                 true if self.request.sending.converts_scalars => Some(Value::unknown(item.value.span)),
                 // Go makes it a struct with nothing set.
-                true if item_schema.is_native && item_schema.kind == Type::Object => Some(Value::map([], item.value.span)),
+                true if item_schema.is_native && item_schema.kind == Type::Object => {
+                    Some(Value::map([], item.value.span))
+                }
                 true if !item_schema.is_nullable => default().map(|default| self.default(&default, &item, item_schema)),
                 _ => self.value(&item, item_schema, preserved),
             };

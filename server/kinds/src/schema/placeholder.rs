@@ -10,7 +10,11 @@ pub(super) fn holds_placeholder(text: &str) -> bool {
         [b'<', next] => next.is_ascii_alphabetic() && closes(at, ">"),
         [b'_', b'_'] => bytes.get(at + 2).is_some_and(u8::is_ascii_uppercase) && closes(at + 2, "__"),
         [mark @ (b'%' | b'@' | b'{' | b'['), next] if next.is_ascii_uppercase() => {
-let end = match mark { b'{' => b'}', b'[' => b']', same => *same };
+            let end = match mark {
+                b'{' => b'}',
+                b'[' => b']',
+                same => *same,
+            };
             bytes[at + 1..].iter().find(|it| !is_shouted(**it)) == Some(&end)
         }
         _ => false,
@@ -22,7 +26,8 @@ let end = match mark { b'{' => b'}', b'[' => b']', same => *same };
 pub(super) fn is_fill_in(name: &str) -> bool {
     const SHORTEST_WORD: usize = 4;
     const CONSTANTS: [&str; 8] = ["TRUE", "FALSE", "NULL", "NONE", "HTTP", "HTTPS", "GRPC", "SCTP"];
-    let is_word = |it: &str| !CONSTANTS.contains(&it) && it.bytes().filter(u8::is_ascii_uppercase).count() >= SHORTEST_WORD;
+    let is_word =
+        |it: &str| !CONSTANTS.contains(&it) && it.bytes().filter(u8::is_ascii_uppercase).count() >= SHORTEST_WORD;
     name.split(['-', '.', '/', ':', '@']).any(|part| is_word(part) && part.bytes().all(is_shouted))
 }
 

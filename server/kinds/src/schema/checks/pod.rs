@@ -79,7 +79,9 @@ pub fn volume(validator: &mut Validator, volume: &Place) {
 
 pub fn field_selector(validator: &mut Validator, selector: &Place) {
     let is_exposed = |path: &str| ["metadata.", "spec.", "status."].iter().any(|part| path.starts_with(part));
-    if let Some(path) = selector.get("fieldPath").filter(|it| it.value.as_str().is_some_and(|it| !it.is_empty() && !is_exposed(it))) {
+    if let Some(path) =
+        selector.get("fieldPath").filter(|it| it.value.as_str().is_some_and(|it| !it.is_empty() && !is_exposed(it)))
+    {
         validator.report(path.fault("must be a field of the pod, such as `metadata.name`."));
     }
 }
