@@ -204,12 +204,6 @@ impl<L: Fn(Range<usize>) -> Span> Builder<'_, L> {
         }
         let name = match key.data {
             Data::Str(name) => name,
-            Data::Bool(_) | Data::Int(_) | Data::Float(_) if self.input.dialect == Dialect::Kustomize => {
-                return Err(Failure::new(
-                    offset,
-                    "kustomize takes only strings as keys. Put this one in quotes".into(),
-                ));
-            }
             Data::Bool(name) => name.to_smolstr(),
             Data::Int(name) => name.to_smolstr(),
             Data::Float(name) => name.to_smolstr(),

@@ -11,7 +11,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::edit::{line_end, line_start};
-use crate::{FileId, Span, SyntaxError, Text, Value, hole_symbol};
+use crate::{Entry, FileId, Span, SyntaxError, Text, Value, hole_symbol};
 use build::{Failure, Input};
 pub use scalar::{Dialect, type_plain_scalar};
 
@@ -102,7 +102,18 @@ pub fn first_error(file: FileId, source: &str, documents: &[Document], dialect: 
     let separator =
         separators.find(has_content).map(|start| error_at(start, "only a comment may follow `---` on its line"));
     let parsed = documents.iter().find_map(|document| document.error.clone());
-    separator.into_iter().chain(parsed).min_by_key(|error| error.span.start)
+    let key = documents.iter().filter(|_| dialect == Dialect::Kustomize).find_map(|it| typed_key(&it.value, source));
+    let key = key.map(|span| SyntaxError { span, message: "kustomize takes only strings as keys. Put this one in quotes".into() });
+    separator.into_iter().chain(parsed).chain(key).min_by_key(|error| error.span.start)
+}
+
+/// A key that is written as a number or a boolean.
+fn typed_key(value: &Value, source: &str) -> Option<Span> {
+    let in_entry = |entry: &Entry| {
+        let is_typed = type_plain_scalar(&source[entry.key_span.range()], Dialect::Kustomize).is_some();
+        is_typed.then_some(entry.key_span).or_else(|| typed_key(&entry.value, source))
+    };
+    value.entries().iter().find_map(in_entry).or_else(|| value.items().iter().find_map(|item| typed_key(item, source)))
 }
 
 impl Document {

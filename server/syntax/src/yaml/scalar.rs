@@ -6,7 +6,7 @@ use crate::Data;
 pub enum Dialect {
     /// kubectl, Helm and Terraform: `yes` is a boolean, and of repeated keys the last wins.
     Kubectl,
-    /// `yes` is a string, a repeated key or one that is no string is an error, and a key of the map itself always beats a merged one.
+    /// `yes` is a string, a repeated key is an error, and a key of the map itself always beats a merged one.
     Kustomize,
 }
 

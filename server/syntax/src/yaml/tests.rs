@@ -60,9 +60,7 @@ fn merges_and_repeated_keys_follow_the_dialect() {
     assert_eq!(json_of(source, Dialect::Kustomize)[1], json!({"a": 2, "b": 2}));
     assert_eq!(json_of("a: 1\na: 2", Dialect::Kubectl), json!({"a": 2}));
     assert_eq!(json_of("on: 1\n9000: 2", Dialect::Kubectl), json!({"true": 1, "9000": 2}));
-    for source in ["a: 1\na: 2", "9000: 2"] {
-        assert!(parse_file(FileId(0), source, Dialect::Kustomize, None)[0].error.is_some());
-    }
+    assert!(parse_file(FileId(0), "a: 1\na: 2", Dialect::Kustomize, None)[0].error.is_some());
 }
 
 #[test]
@@ -92,6 +90,7 @@ fn a_file_of_manifests_is_refused_where_kubectl_refuses_it() {
         assert!(is_refused(source, Dialect::Kubectl) && is_refused(source, Dialect::Kustomize), "{source}");
     }
     assert!(is_refused("--- !!map\na: 1", Dialect::Kubectl) && !is_refused("--- !!map\na: 1", Dialect::Kustomize));
+    assert!(is_refused("a: [{9000: b}]", Dialect::Kustomize) && !is_refused("{'9000': b, on: c}", Dialect::Kustomize));
     assert!(!is_refused("--- # a\r\na: 1\r\n---\t\r\n---", Dialect::Kubectl));
 }
 
