@@ -145,3 +145,12 @@ fn the_value_of_a_secret_is_never_printed() {
         assert!(printed.contains("data.key") && !printed.contains("hunter2"), "{printed}");
     }
 }
+
+#[test]
+fn a_fragment_that_nothing_applies_is_not_judged() {
+    let project = Project::new("");
+    for path in ["scale-patch.yaml", "patches/scale.yaml", "driver_pod_template.yaml", "dispatcher.yaml"] {
+        project.write(path, "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a}]}}");
+    }
+    assert_eq!(project.faults(), ["dispatcher.yaml:1 error schema"]);
+}

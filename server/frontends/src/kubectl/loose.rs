@@ -37,7 +37,7 @@ impl FrontEnd for LooseFiles {
 
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
         let holds = |marker: &str| memmem::find(file.text.as_bytes(), marker.as_bytes()).is_some();
-        (!is_named_as_patch(path) && (holds("apiVersion") || holds(WIDE_MARKER))).then(|| Clue::at(path.clone()))
+        (!is_named_as_fragment(path) && (holds("apiVersion") || holds(WIDE_MARKER))).then(|| Clue::at(path.clone()))
     }
 
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
@@ -60,12 +60,14 @@ impl FrontEnd for LooseFiles {
     }
 }
 
-/// A patch has the head of a manifest and only some of its fields.
-fn is_named_as_patch(path: &Path) -> bool {
+/// A patch, like the pod template of a Spark job, has the head of a manifest and only some of its fields.
+fn is_named_as_fragment(path: &Path) -> bool {
     let is_patch = |word: &str| word.eq_ignore_ascii_case("patch") || word.eq_ignore_ascii_case("patches");
     let folder = path.parent().and_then(Path::file_name).and_then(|name| name.to_str());
     let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
-    folder == Some("patches") || stem.split(['-', '_', '.']).any(is_patch)
+    folder == Some("patches")
+        || stem.replace(['-', '_'], "").to_lowercase().contains("podtemplate")
+        || stem.split(['-', '_', '.']).any(is_patch)
 }
 
 fn is_manifest(document: &Value) -> bool {

@@ -12,7 +12,7 @@ pub static PROVIDER: Tool = Tool {
                   ConfigFiles, ConfigGroups and Charts whose inputs are all known. Raise it to 4.32.0 or later.",
     unit_advice: "Install the CRD with a resource of its own, and depend on that.",
     retries_webhooks: false,
-    sending: Sending::SERVER_SIDE,
+    sending: Sending { drops_nulls: true, ..Sending::SERVER_SIDE },
     ..Tool::LENIENT
 };
 

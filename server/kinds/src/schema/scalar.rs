@@ -31,7 +31,8 @@ pub(super) fn type_problem(value: &Value, schema: &Schema) -> Option<String> {
         Type::Quantity => (text.is_some() || value.as_float().is_some(), "a quantity"),
     };
     // Go decodes bytes from a list of numbers too, and the server lets any list pass for a CRD's formatted string.
-    let takes_list = schema.kind == Type::String && schema.format.is_some_and(|it| it == Format::GoBytes || !schema.is_native);
+    let takes_list =
+        schema.kind == Type::String && schema.format.is_some_and(|it| it == Format::GoBytes || !schema.is_native);
     if !(fits || takes_list && value.as_list().is_some()) {
         // The lines that we cannot see of an open collection may give it another shape.
         return (!value.open && !text.is_some_and(is_fill_in)).then(|| mismatch(value, schema.kind, wanted));

@@ -103,7 +103,10 @@ pub fn first_error(file: FileId, source: &str, documents: &[Document], dialect: 
         separators.find(has_content).map(|start| error_at(start, "only a comment may follow `---` on its line"));
     let parsed = documents.iter().find_map(|document| document.error.clone());
     let key = documents.iter().filter(|_| dialect == Dialect::Kustomize).find_map(|it| typed_key(&it.value, source));
-    let key = key.map(|span| SyntaxError { span, message: "kustomize takes only strings as keys. Put this one in quotes".into() });
+    let key = key.map(|span| SyntaxError {
+        span,
+        message: "kustomize takes only strings as keys. Put this one in quotes".into(),
+    });
     separator.into_iter().chain(parsed).chain(key).min_by_key(|error| error.span.start)
 }
 

@@ -122,8 +122,7 @@ pub(super) fn resource(validator: &mut Validator, place: &Place) {
     }
     let request = validator.request;
     let kind = &request.gvk.name;
-    let needs_name =
-        !request.sending.generates_names && !matches!(&*kind.group, "authentication.k8s.io" | "authorization.k8s.io");
+    let needs_name = !matches!(&*kind.group, "authentication.k8s.io" | "authorization.k8s.io");
     let Some(metadata) = place.get("metadata") else {
         return if needs_name {
             require(validator, place, "metadata")
