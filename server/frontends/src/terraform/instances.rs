@@ -4,14 +4,14 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use kubestage_model::Presence;
-use kubestage_syntax::hcl::{Block, Body, Expr, ExprKind, Step};
+use kubestage_syntax::hcl::{Block, Body, Expr, ExprKind, Step, edit};
 use kubestage_syntax::{Entry, Late, Span, Value};
 use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
 use super::config::{Kind, address_of};
 use super::eval::{Evaluator, Scope, Session, UNKNOWN_KEY, convert, deep_late, members};
-use super::tree::{Callee, Place, Tree};
+use super::tree::{Place, Tree};
 
 /// How many instances of resources and modules one root may have. Past that, a repetition counts as unknown.
 const MOST_INSTANCES: usize = 100_000;
@@ -106,6 +106,22 @@ impl<'a> Evaluation<'a> {
         }
     }
 
+    /// The address of one instance from the root, if every key on the way is known.
+    pub fn address(&self, site: Site, instance: &Instance) -> Option<String> {
+        let declaration = self.tree.declaration(site.place);
+        let key = match declaration.repetition() {
+            None => String::new(),
+            Some(_) if instance.key.starts_with(UNKNOWN_KEY) => return None,
+            Some(argument) if argument.name == "count" => format!("[{}]", instance.key),
+            Some(_) => format!("[{}]", edit::quote(&instance.key)),
+        };
+        let above = match &self.module(site.module).caller {
+            Some((call, instance)) => self.address(*call, instance)? + ".",
+            None => String::new(),
+        };
+        Some(format!("{above}{}{key}", declaration.address))
+    }
+
     /// Whether the declaration has instances. The error is the switch that leaves it with none.
     pub fn presence(&self, place: Place) -> Result<Presence, Span> {
         let above = self.tree.nodes[place.node].call.map_or(Ok(Presence::Certain), |call| self.presence(call))?;
@@ -123,7 +139,7 @@ impl<'a> Evaluation<'a> {
     pub fn repetition(&self, site: Site) -> Rc<Repetition> {
         let compute = || {
             let mut repetition = self.repeat(site);
-            if let Some(Callee::Loaded(node)) = self.tree.callee(site.place) {
+            if let Some(node) = self.tree.callee_node(site.place) {
                 let mut modules = self.modules.borrow_mut();
                 for instance in &mut repetition.instances {
                     instance.module = modules.len();
@@ -261,7 +277,7 @@ impl<'a> Evaluation<'a> {
     }
 
     fn outputs(&self, call: Site, instance: &Instance) -> Value {
-        let Some(Callee::Loaded(node)) = self.tree.callee(call.place) else {
+        let Some(node) = self.tree.callee_node(call.place) else {
             return self.absent_outputs(call, instance);
         };
         let declarations = self.tree.nodes[node].module.declarations.iter().enumerate();
@@ -275,7 +291,7 @@ impl<'a> Evaluation<'a> {
 
     /// One output, without working out the others, which may depend on the reader.
     fn output(&self, call: Site, steps: &[Step]) -> Option<Value> {
-        let Callee::Loaded(node) = self.tree.callee(call.place)? else { return None };
+        let node = self.tree.callee_node(call.place)?;
         let place = self.tree.find(node, &format!("output.{}", steps.first()?.attribute()?))?;
         Some(self.value(Site { module: self.repetition(call).instances.first()?.module, place }))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kubestage_model::{Edge, Finding, Run, Unit, syntax_finding};
 use kubestage_syntax::hcl;
-use kubestage_syntax::{Entry, Span, Value};
+use kubestage_syntax::{Entry, SourceFile, Span, Value};
 use rustc_hash::FxHashSet;
 
 use super::config::{Module, is_json};
@@ -52,7 +52,8 @@ pub fn lower_roots(anchor: &Arc<Path>, roots: &[Root], cx: &Context) -> Vec<Lowe
     let (mut run, has_switch_off) = lower(anchor, roots, &real, None);
     run.findings = syntax_findings(&real);
     let supposed = has_switch_off.then(|| lower(anchor, roots, &evaluate(true), Some(&real)).0);
-    let with_repairs = |run| Lowered { run, speller: Some(Box::new(Repairs { trees: trees.clone() })) };
+    let with_repairs =
+        |run| Lowered { run, speller: Some(Box::new(Repairs { trees: trees.clone(), can_split: true })) };
     [run].into_iter().chain(supposed).map(with_repairs).collect()
 }
 
@@ -88,16 +89,18 @@ fn syntax_findings(evaluations: &[Evaluation]) -> Vec<Finding> {
     findings
 }
 
-/// Adds the files that Terraform loads without being told to, in its order.
-fn with_variable_files(inputs: &Value, session: &Session) -> Value {
+/// The files of variables that Terraform loads without being told to, in its order.
+pub fn automatic_variable_files(session: &Session) -> Vec<Arc<SourceFile>> {
     let listing = session.cx.reader.list(&session.folder);
     let names = || listing.iter().filter_map(|entry| entry.name.to_str());
-    let stem = |name: &'_ str| name.strip_suffix(".json").unwrap_or(name).to_owned();
-    let automatic = names()
-        .filter(|it| stem(it) == "terraform.tfvars")
-        .chain(names().filter(|it| stem(it).ends_with(".auto.tfvars")));
+    let main = names().filter(|name| name.trim_end_matches(".json") == "terraform.tfvars");
+    let others = names().filter(|name| name.trim_end_matches(".json").ends_with(".auto.tfvars"));
+    main.chain(others).filter_map(|name| session.cx.reader.read(&session.folder.join(name)).ok()).collect()
+}
+
+pub fn with_variable_files(inputs: &Value, session: &Session) -> Value {
     let (mut entries, mut open) = (inputs.entries().to_vec(), inputs.open || inputs.is_unknown());
-    for file in automatic.filter_map(|name| session.cx.reader.read(&session.folder.join(name)).ok()) {
+    for file in automatic_variable_files(session) {
         let error = if is_json(&file) {
             let documents = file.yaml();
             entries.extend(documents.iter().flat_map(|document| document.value.entries()).cloned());

@@ -8,7 +8,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::config::{Declaration, Kind, Module};
 use super::eval::{convert, deep_late};
 use super::instances::{Evaluation, Site, nested};
-use super::tree::{Callee, Place, Tree};
+use super::tree::{Place, Tree};
 
 /// With this many tries, which grow from 3 seconds to 30, the kubectl provider outlasts most installers.
 const PATIENT_RETRY_COUNT: f64 = 5.0;
@@ -102,6 +102,12 @@ impl Tree {
         self.passed_configuration(call, name)
     }
 
+    /// The configurations that the `providers` argument of a module call names.
+    pub fn handed_configurations(&self, call: Place) -> impl Iterator<Item = Place> {
+        let handed = self.declaration(call).block.body.expr("providers").map(Expr::members).unwrap_or_default();
+        handed.iter().filter_map(move |(_, outer)| self.configuration(call.node, &configuration_name(outer)?))
+    }
+
     /// The configuration that a module call hands to its module under `name`.
     pub fn passed_configuration(&self, call: Place, name: &str) -> Option<Place> {
         let passed = self.declaration(call).block.body.expr("providers").map(Expr::members).unwrap_or_default();
@@ -112,11 +118,7 @@ impl Tree {
         }
         // A default configuration is inherited, under whatever local name the caller has for that provider.
         let caller = &self.nodes[call.node].module;
-        let wanted = if let Some(Callee::Loaded(node)) = self.callee(call) {
-            provider_type(&self.nodes[node].module, name)
-        } else {
-            name
-        };
+        let wanted = self.callee_node(call).map_or(name, |node| provider_type(&self.nodes[node].module, name));
         let renamed = caller.required_providers().find(|it| provider_type(caller, &it.name) == wanted);
         self.configuration(call.node, renamed.map_or(wanted, |it| &it.name)).filter(|_| !name.contains('.'))
     }

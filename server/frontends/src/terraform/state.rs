@@ -9,8 +9,7 @@ use super::instances::{Evaluation, body_value, nested};
 
 impl Evaluation<'_> {
     pub fn own_state(&self) -> Option<SmolStr> {
-        let mut blocks = self.tree.nodes[0].module.settings.iter().flat_map(|settings| &settings.body.blocks);
-        let Some(backend) = blocks.find(|block| matches!(block.kind.as_str(), "backend" | "cloud")) else {
+        let Some(backend) = self.tree.nodes[0].module.backend() else {
             return state_name("local", &Value::null(Default::default()), &self.session);
         };
         state_name(backend.label(0), &body_value(&mut Evaluator::new(&self.session, &()), backend), &self.session)

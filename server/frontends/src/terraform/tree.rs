@@ -44,7 +44,7 @@ pub struct Node {
 }
 
 /// A declaration of a node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     pub node: usize,
     pub position: usize,
@@ -104,10 +104,17 @@ impl Tree {
     }
 
     pub fn places(&self) -> impl Iterator<Item = Place> {
-        let places_of = |(node, it): (usize, &Node)| {
-            (0..it.module.declarations.len()).map(move |position| Place { node, position })
-        };
-        self.nodes.iter().enumerate().flat_map(places_of)
+        (0..self.nodes.len()).flat_map(|node| self.places_in(node))
+    }
+
+    pub fn places_in(&self, node: usize) -> impl Iterator<Item = Place> + use<> {
+        (0..self.nodes[node].module.declarations.len()).map(move |position| Place { node, position })
+    }
+
+    /// The declarations of a module and of all that it calls.
+    pub fn places_below(&self, top: usize) -> impl Iterator<Item = Place> {
+        let is_below = move |node: &usize| *node == top || self.calls_above(*node).any(|call| call.node == top);
+        (top..self.nodes.len()).filter(is_below).flat_map(|node| self.places_in(node))
     }
 
     pub fn declaration(&self, place: Place) -> &Arc<Declaration> {
@@ -128,6 +135,11 @@ impl Tree {
 
     pub fn callee(&self, call: Place) -> Option<Callee> {
         self.nodes[call.node].callees.get(&call.position).copied()
+    }
+
+    /// The module that a call leads to, if it is on disk.
+    pub fn callee_node(&self, call: Place) -> Option<usize> {
+        if let Callee::Loaded(node) = self.callee(call)? { Some(node) } else { None }
     }
 
     /// The module calls that lead to a node, innermost first.

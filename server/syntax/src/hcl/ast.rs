@@ -117,6 +117,12 @@ impl Body {
         self.attribute(name).map(|attribute| &attribute.value)
     }
 
+    /// Shows `visit` every expression in the body, at any depth.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        self.attributes.iter().for_each(|attribute| attribute.value.walk(visit));
+        self.blocks.iter().for_each(|block| block.body.walk(visit));
+    }
+
     pub fn blocks_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Block> {
         self.blocks.iter().map(Arc::as_ref).filter(move |block| block.kind == kind)
     }

@@ -1,5 +1,6 @@
 //! HCL through tree-sitter, lowered to a small tree of our own.
 
+mod align;
 mod ast;
 pub mod edit;
 mod expression;
@@ -16,6 +17,7 @@ use std::sync::{Arc, Mutex};
 use tree_sitter::{Parser, Tree};
 
 use crate::{SourceFile, Span, SyntaxError, Text};
+pub use align::align;
 pub use ast::{Attribute, Block, Body, Expr, ExprKind, For, Operator, Part, Step};
 use lower::Lowerer;
 

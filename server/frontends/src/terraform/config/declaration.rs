@@ -85,6 +85,12 @@ impl Declaration {
         self.kind == kind && self.type_name() == type_name
     }
 
+    /// Whether it refers to `address` anywhere.
+    pub fn names(&self, address: &str) -> bool {
+        let of_validation = if self.kind == Kind::Variable { references_in(&self.block.body) } else { Vec::new() };
+        self.references.iter().chain(&of_validation).any(|reference| reference.address == address)
+    }
+
     /// The `count` or `for_each` argument.
     pub fn repetition(&self) -> Option<&Attribute> {
         let can_repeat = matches!(self.kind, Kind::Resource | Kind::Data | Kind::Ephemeral | Kind::Module);
@@ -114,10 +120,8 @@ impl Declaration {
     }
 
     fn of_block(kind: Kind, address: SmolStr, block: Arc<Block>) -> Declaration {
-        let mut references = Vec::new();
-        if kind != Kind::Variable {
-            collect_in_body(&block.body, None, &mut references);
-        }
+        // What the validation of a variable names orders nothing.
+        let mut references = if kind == Kind::Variable { Vec::new() } else { references_in(&block.body) };
         // A provisioner or a postcondition may name its own resource.
         references.retain(|it| {
             it.address != address || !matches!(it.argument.as_str(), "provisioner" | "connection" | "lifecycle")
@@ -145,6 +149,12 @@ impl Reference {
     pub fn is_meta(&self) -> bool {
         matches!(self.argument.as_str(), "count" | "for_each" | "depends_on")
     }
+}
+
+pub fn references_in(body: &Body) -> Vec<Reference> {
+    let mut references = Vec::new();
+    collect_in_body(body, None, &mut references);
+    references
 }
 
 fn collect_in_body(body: &Body, outer: Option<&SmolStr>, references: &mut Vec<Reference>) {

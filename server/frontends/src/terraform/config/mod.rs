@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use crate::Context;
-pub use declaration::{Declaration, Kind, Reference, address_of};
+pub use declaration::{Declaration, Kind, Reference, address_of, references_in};
 
 const EXTENSIONS: [&str; 4] = [".tf", ".tofu", ".tf.json", ".tofu.json"];
 
@@ -79,6 +79,12 @@ impl Module {
 
     pub fn position(&self, address: &str) -> Option<usize> {
         self.positions.get(address).copied()
+    }
+
+    /// The `backend` or `cloud` block.
+    pub fn backend(&self) -> Option<&Block> {
+        let mut blocks = self.settings.iter().flat_map(|settings| &settings.body.blocks);
+        blocks.find(|block| matches!(block.kind.as_str(), "backend" | "cloud")).map(Arc::as_ref)
     }
 
     /// The entry of `required_providers` for each local name.

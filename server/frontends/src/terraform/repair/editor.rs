@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use kubestage_syntax::edit::{indentation, line_end};
-use kubestage_syntax::hcl::{ExprKind, edit};
+use kubestage_syntax::hcl::{Block, ExprKind, edit};
 use kubestage_syntax::{SourceFile, Span, TextEdit};
 
+use super::Refusal;
 use crate::Context;
-use crate::terraform::config::{Kind, is_json};
+use crate::terraform::config::{ConfigFile, Kind, is_json};
 use crate::terraform::tree::{Place, Tree};
 
 pub struct Editor<'a> {
@@ -24,6 +25,12 @@ impl Editor<'_> {
             && !declaration.block.is_broken
             && node.module.errors.iter().all(|it| it.span.file != file);
         self.cx.reader.file(file).ok().filter(|_| is_editable)
+    }
+
+    pub fn editable(&self, place: Place) -> Result<Arc<SourceFile>, Refusal> {
+        let address = &self.tree.declaration(place).address;
+        self.file_of(place)
+            .ok_or_else(|| Refusal(format!("`{address}` is in a downloaded module, or in a file that does not parse")))
     }
 
     /// Adds an address to `depends_on`, or adds that argument.
@@ -59,17 +66,46 @@ impl Editor<'_> {
         let is_own = |file: &Arc<SourceFile>| {
             !is_json(file) && self.cx.reader.resolve(&node.folder).as_deref() == Some(file.folder())
         };
-        let (place, file) = candidates.find_map(|place| Some((place, self.file_of(place).filter(is_own)?)))?;
-        let end = line_end(&file.text, self.tree.declaration(place).block.braces.end as usize);
-        Some(TextEdit::new(Span::new(file.id, end..end), &format!("\n\n{block}"), &file.text))
+        self.after(candidates.find(|place| self.file_of(*place).as_ref().is_some_and(is_own))?, block).ok()
     }
 
-    /// `wanted`, or that with a number, so that `prefix` and the name is a new address in each of the modules.
-    pub fn unused_name(&self, nodes: &[usize], prefix: &str, wanted: &str) -> String {
-        let mut candidates =
-            (1..).map(|number| if number == 1 { wanted.to_owned() } else { format!("{wanted}_{number}") });
-        let is_free =
-            |name: &String| nodes.iter().all(|node| self.tree.find(*node, &format!("{prefix}{name}")).is_none());
-        candidates.find(is_free).unwrap_or_default()
+    /// Adds top-level blocks after that of a declaration.
+    pub fn after(&self, place: Place, blocks: &str) -> Result<TextEdit, Refusal> {
+        let file = self.editable(place)?;
+        let end = line_end(&file.text, self.tree.declaration(place).block.braces.end as usize);
+        Ok(TextEdit::new(Span::new(file.id, end..end), &format!("\n\n{blocks}"), &file.text))
     }
+
+    /// Refuses a declaration that an `import`, `moved` or `check` block refers to, which we would leave dangling.
+    pub fn ensure_unnamed_by_other_blocks(&self, place: Place) -> Result<(), Refusal> {
+        // From a module above, such a block names the declaration by way of the calls.
+        let mut suffix = self.tree.declaration(place).address.to_string();
+        let mut holder = place;
+        loop {
+            for file in &self.tree.nodes[holder.node].module.files {
+                let config = ConfigFile::of(file);
+                let mut others =
+                    config.body.blocks.iter().filter(|it| matches!(it.kind.as_str(), "import" | "moved" | "check"));
+                let names = |block: &&Arc<Block>| {
+                    file.text[block.braces.range()].split(['[', ']']).step_by(2).collect::<String>().contains(&suffix)
+                };
+                if let Some(block) = others.find(names) {
+                    return Err(Refusal(format!("a `{}` block in {} names `{suffix}`", block.kind, file.name())));
+                }
+            }
+            let Some(call) = self.tree.nodes[holder.node].call else { return Ok(()) };
+            (suffix, holder) = (format!("{}.{suffix}", self.tree.declaration(call).address), call);
+        }
+    }
+
+    /// A name that, after `prefix`, is a new address in each of the modules.
+    pub fn unused_name(&self, nodes: &[usize], prefix: &str, wanted: &str) -> String {
+        unused_name(wanted, |name| nodes.iter().any(|node| self.tree.find(*node, &format!("{prefix}{name}")).is_some()))
+    }
+}
+
+/// `wanted`, or that with a number.
+pub fn unused_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let numbered = (2..).map(|number| format!("{wanted}_{number}"));
+    [wanted.to_owned()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }

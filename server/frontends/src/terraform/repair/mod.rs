@@ -1,7 +1,12 @@
 //! Spells repairs as edits of Terraform's files.
 
+mod convert;
+mod crds;
+mod draft;
 mod edge;
 mod editor;
+mod manifest;
+mod split;
 
 use std::sync::Arc;
 
@@ -13,23 +18,49 @@ use editor::Editor;
 
 pub struct Repairs {
     pub trees: Arc<[Tree]>,
+    /// Terraform is run directly, so a new root beside this one would be run the same way.
+    pub can_split: bool,
 }
 
-impl Repairs {
-    fn locate(&self, unit: UnitId) -> Option<(&Tree, Place)> {
-        self.trees.iter().find_map(|tree| Some((tree, tree.place_of(unit)?)))
-    }
-}
+/// Why a repair cannot be made safely, as a clause.
+struct Refusal(String);
 
 impl Speller for Repairs {
     fn spell(&self, repair: &Repair, run: &Run, cx: &Context) -> Vec<Fix> {
+        let locate = |unit: &UnitId| -> Option<(Editor, Place)> {
+            self.trees.iter().find_map(|tree| Some((Editor { tree, cx }, tree.place_of(*unit)?)))
+        };
+        let in_own_files = |unit| locate(unit).filter(|(editor, place)| editor.file_of(*place).is_some());
         let fix = || match repair {
             Repair::AddEdge { from, to } => {
-                let (tree, consumer) = self.locate(*from)?;
-                edge::add(&Editor { tree, cx }, run, consumer, tree.place_of(*to)?)
+                let (editor, consumer) = locate(from)?;
+                edge::add(&editor, run, consumer, editor.tree.place_of(*to)?)
+            }
+            Repair::DeferLookup { unit, installer } if unit != installer => {
+                let (editor, consumer) = locate(unit)?;
+                convert::to_kubectl(&editor, run, consumer, editor.tree.place_of(*installer)?)
+            }
+            Repair::Split { unit, stages, .. } if self.can_split => {
+                Some(split::into_stages(&locate(unit)?.0, run, stages))
+            }
+            Repair::EnableCrds { unit, switches } => {
+                let (editor, release) = locate(unit)?;
+                crds::enable(&editor, release, &run[*unit], switches)
+            }
+            Repair::RemoveStatus { unit, key } => in_own_files(unit).and(manifest::remove_status(*key, cx)),
+            Repair::SetNamespace { unit, object } => {
+                in_own_files(unit).and(manifest::set_namespace(&run[*unit].contents.objects[*object], cx))
+            }
+            Repair::DropNamespace { unit, object } => {
+                in_own_files(unit).and(manifest::drop_namespace(&run[*unit].contents.objects[*object], cx))
             }
             _ => None,
         };
         fix().into_iter().collect()
     }
+}
+
+/// Makes Terraform forget a resource or a module, and leave what it made alone.
+fn removed_block(address: &str) -> String {
+    format!("removed {{\n  from = {address}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}")
 }
