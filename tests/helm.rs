@@ -122,6 +122,13 @@ fn hooks_run_in_the_order_of_their_weights() {
 }
 
 #[test]
+fn the_crd_install_hook_of_helm_2_installs_nothing() {
+    let crd = CRD.replace("example.org}", "example.org, annotations: {helm.sh/hook: crd-install}}");
+    let project = project(&format!("//- /Chart.yaml\nCHART app\n//- /templates/all.yaml\nWIDGET\n---\n{crd}"));
+    assert_eq!(project.faults(), ["templates/all.yaml:2 error crd-in-same-apply"]);
+}
+
+#[test]
 fn a_crd_that_is_left_out_names_every_switch_on_the_way_to_it() {
     let project = project(
         "

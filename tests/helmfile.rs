@@ -1,6 +1,6 @@
 //! helmfile's order, templates and repairs.
 
-use crate::support::Project;
+use crate::support::{KUBESTAGE, Project, repository};
 
 /// Adds the charts `operator`, whose CRD follows `crds.enabled`, and `app`, which has an object of that kind.
 fn project(fixture: &str) -> Project {
@@ -78,6 +78,20 @@ crds:
 }
 
 #[test]
+fn the_releases_of_a_base_are_added_and_a_release_overrides_its_template() {
+    let project = project(
+        "
+//- /helmfile.yaml
+bases: [base.yaml]
+releases: [{name: app, chart: ./app, inherit: [{template: other}]}]
+//- /base.yaml
+templates: {other: {chart: ./operator}}
+releases: [{name: operator, chart: ./operator}]",
+    );
+    assert_eq!(project.faults(), ["helmfile.yaml:2 error missing-dependency"]);
+}
+
+#[test]
 fn what_the_environment_of_the_process_decides_is_no_error() {
     for line in ["installed: {{ env \"A\" }}", "needs: [{{ requiredEnv \"A\" }}]", "{{ exec \"a\" list }}"] {
         let releases =
@@ -143,4 +157,25 @@ crds: {enabled: false}",
     );
     assert!(fixed(&project, "helmfile.yaml").ends_with("    set:\n      - name: crds.enabled\n        value: true\n"));
     assert_eq!(project.read("shared.yaml"), "crds: {enabled: false}\n");
+}
+
+#[test]
+#[ignore = "needs helmfile, helm and an API server"]
+fn real_helmfile_fails_before_the_repairs_and_installs_after_them() {
+    let project = project(
+        "
+//- /helmfile.yaml
+releases:
+  - {name: app, namespace: apps, chart: ./app}
+  - name: operator
+    chart: ./operator
+    values: [{crds: {enabled: false}}]",
+    );
+    let script = "! helmfile sync --concurrency 1 && $0 fix --no-cluster --unsafe && helmfile sync --concurrency 1 \
+                  && kubectl get --namespace apps widget/one";
+    let mut command = project.command(repository().join("tests/lab/cluster"));
+    let output =
+        command.args(["bash", "-c", script, KUBESTAGE]).env("HELMFILE_UPGRADE_NOTICE_DISABLED", "1").output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && errors.contains("no matches for kind"), "{errors}");
 }

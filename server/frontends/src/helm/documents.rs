@@ -30,10 +30,13 @@ pub fn parse(text: &Text, reader: &Reader) -> Parsed {
     }
     Parsed::clone(&reader.memo(text, |_| {
         let mut parsed = Parsed::default();
-        // Helm splits at `---` whatever follows it, and trims each part.
-        for part in text.as_str().trim().trim_start_matches("---").split("\n---").map(str::trim) {
+        // Helm splits at `---` whatever follows it, and ends each part with one more line break.
+        for whole in text.as_str().trim_start().trim_start_matches("---").split_inclusive("\n---") {
+            let whole = whole.strip_suffix("\n---").map_or(whole, |it| &whole[..=it.len()]).trim_start();
+            let part = whole.trim_end();
             let mut document = text.part(part);
-            document.push_computed("\n", document.span_of(part.len()..part.len()));
+            let breaks = "\n".repeat(1 + whole[part.len()..].matches('\n').count());
+            document.push_computed(&breaks, document.span_of(part.len()..part.len()));
             for yaml::Document { value, error, .. } in yaml::parse(&document, Dialect::Kubectl) {
                 let is_certain = error.is_none() && !is_doubted(part);
                 parsed.manifests.extend((!value.is_null()).then_some(Manifest {

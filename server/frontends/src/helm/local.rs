@@ -113,3 +113,36 @@ fn add_absent(
     rendered.manifests.extend(own.manifests);
     rendered.rest.append(own.rest);
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use kubestage_syntax::{Files, MemoryFileSystem, Reader};
+
+    use super::super::{Chart, render, values};
+    use super::*;
+
+    #[test]
+    fn a_release_that_moves_in_its_file_shares_the_render_and_gets_its_own_spans() {
+        let chart = "//- /c/Chart.yaml\nname: c\n//- /c/templates/a.yaml\nkind: A\n---\nkind: {{ .Values.kind }}";
+        let files = Files::new(Arc::new(MemoryFileSystem::from_fixture(chart)));
+        let reader = Reader::new(&files);
+        let [first, second] = [10, 500].map(|offset| {
+            let span = Span::new(files.id("/main.tf".as_ref()), offset..offset + 3);
+            let release = Release {
+                chart: Chart::Local("/c".into()),
+                name: Value::str("a", span),
+                namespace: Value::null(span),
+                values: values::set(&values::empty(span), "kind", Value::str("B", span)),
+                skip_crds: None,
+                create_namespace: false,
+                span,
+            };
+            let manifests = render(&release, &Context { reader: &reader, settings: &Default::default() }).manifests;
+            assert_eq!(manifests[1].value.get("kind").unwrap().span, span);
+            manifests
+        });
+        assert!(std::ptr::eq(first[0].value.entries(), second[0].value.entries()));
+    }
+}

@@ -3,7 +3,7 @@
 use kubestage_kinds::catalog::Truth;
 use kubestage_syntax::{Entry, Span, Text, Value, normalize};
 
-use super::state::{Loader, State, items};
+use super::state::{Loader, State, items, stacked};
 use super::templates::Scope;
 use crate::Context;
 use crate::helm::{Chart, Release, values};
@@ -17,7 +17,8 @@ pub fn resolve(written: &Value, state: &State, scope: Scope, cx: &Context) -> Va
     let defaults =
         defaults.unwrap_or_default().iter().map(|name| Value::map([Entry::new("template", name.clone())], name.span));
     let inherits = Value::list(defaults.chain(items(written, "inherit")), written.span);
-    let mut entry = inherited(&written.with_entry(Entry::new("inherit", inherits)), state, &mut { INHERITED });
+    let entry = written.with_entry(Entry::new("inherit", inherits)).opened(written.is_unknown());
+    let mut entry = inherited(&entry, state, &mut { INHERITED });
     if let Some(namespace) = state.spec.entry("namespace") {
         entry = entry.with_entry(namespace.clone());
     }
@@ -38,7 +39,6 @@ pub fn resolve(written: &Value, state: &State, scope: Scope, cx: &Context) -> Va
     entry
 }
 
-/// Lists add up, and for anything else the first template that has a value wins, even over the release.
 fn inherited(entry: &Value, state: &State, room: &mut usize) -> Value {
     let mut layers = Vec::new();
     for inherit in items(entry, "inherit") {
@@ -51,19 +51,8 @@ fn inherited(entry: &Value, state: &State, room: &mut usize) -> Value {
         layers
             .push(Value::map(template.entries().iter().filter(is_kept).cloned(), template.span).opened(template.open));
     }
-    let add = |merged: Value, field: &Entry| {
-        let value = match merged.get(&field.key).filter(|it| !it.is_null()) {
-            Some(first) if first.as_list().is_some() => {
-                Value::list(items(&merged, &field.key).chain(field.value.items().to_vec()), field.value.span)
-                    .opened(field.value.open || field.value.is_unknown())
-            }
-            Some(first) => values::merge(&field.value, first),
-            None => field.value.clone(),
-        };
-        merged.with_entry(Entry { value, ..field.clone() })
-    };
-    let merged = layers.iter().chain([entry]).flat_map(Value::entries).fold(values::empty(entry.span), add);
-    merged.opened(entry.open || entry.is_unknown() || layers.iter().any(|it| it.open))
+    layers.push(entry.clone());
+    stacked(&layers, entry.span)
 }
 
 /// Whether `installed` and `condition` let the release be, and the place of the one that decides.

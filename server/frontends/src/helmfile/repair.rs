@@ -7,6 +7,7 @@ use kubestage_syntax::yaml::{self, Dialect, edit};
 use kubestage_syntax::{Span, TextEdit, Value};
 use serde_json::{Value as Json, json};
 
+use super::state::is_template;
 use crate::helm::step;
 use crate::{Context, Speller};
 
@@ -145,8 +146,7 @@ impl Releases {
             return None;
         }
         let file = cx.reader.file(release.span.file).ok()?;
-        let is_template = file.text.contains("{{")
-            && (file.name().ends_with(".gotmpl") || file.yaml().iter().any(|it| it.error.is_some()));
+        let is_template = is_template(&file);
         let source = if is_template { masked(&file.text) } else { file.text.clone() };
         let documents = yaml::parse_file(file.id, &source, Dialect::Kubectl, None);
         let mut entries = documents.iter().filter_map(|it| it.value.get("releases")).flat_map(Value::items);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobMatcher};
-use kubestage_syntax::yaml::{self, Dialect};
+use kubestage_syntax::yaml::{self, Dialect, Document};
 use kubestage_syntax::{Data, Entry, SourceFile, Span, SyntaxError, Value, normalize};
 use smol_str::SmolStr;
 
@@ -35,6 +35,7 @@ pub struct State {
     pub spec: Value,
     /// What templates see as `.Values`.
     pub values: Value,
+    defaults: Value,
     environment_values: Value,
     overrides: Value,
 }
@@ -61,49 +62,52 @@ impl<'a> Loader<'a> {
     pub fn load(&mut self, file: &SourceFile, overrides: Value) -> State {
         let empty = || values::empty(file.span().at_start());
         let (folder, values) = (file.folder().into(), overrides.clone());
-        let mut state = State { folder, spec: empty(), values, environment_values: empty(), overrides };
-        self.add_parts(file, &mut state);
+        let mut state =
+            State { folder, spec: empty(), values, defaults: empty(), environment_values: empty(), overrides };
+        state.spec = self.parts(file, &mut state);
         state
     }
 
-    /// Each part is rendered with the values of the parts above it.
-    fn add_parts(&mut self, file: &SourceFile, state: &mut State) {
-        let documents = file.yaml();
-        // Before version 1, every helmfile was a template.
-        let is_template = file.name().ends_with(".gotmpl")
-            || (file.text.contains("{{") && documents.iter().any(|document| document.error.is_some()));
-        if !is_template {
-            self.errors.extend(documents.iter().find_map(|document| document.error.clone()));
-            return documents.iter().for_each(|document| self.add_part(&document.value, state));
+    /// Each part is rendered with the values of the parts above it, and its lists replace theirs.
+    fn parts(&mut self, file: &SourceFile, state: &mut State) -> Value {
+        let mut spec = values::empty(file.span().at_start());
+        let mut add = |loader: &mut Self, documents: &[Document], state: &mut State| {
+            for document in documents.iter().filter(|it| !it.value.is_null()) {
+                spec = values::merge(&spec, &loader.part(&document.value, state));
+            }
+        };
+        if is_template(file) {
+            let (text, errors) = (file.to_text(), self.errors.len());
+            for part in yaml::split(&file.text) {
+                let rendered = state.scope(self.environment).render(text.slice(part), &mut self.errors, self.cx);
+                add(self, &yaml::parse(&rendered, Dialect::Kubectl), state);
+            }
+            self.errors.truncate(errors + 1);
+        } else {
+            self.errors.extend(file.yaml().iter().find_map(|document| document.error.clone()));
+            add(self, &file.yaml(), state);
         }
-        let (text, errors) = (file.to_text(), self.errors.len());
-        for part in yaml::split(&file.text) {
-            let rendered = state.scope(self.environment).render(text.slice(part), &mut self.errors, self.cx);
-            yaml::parse(&rendered, Dialect::Kubectl).iter().for_each(|document| self.add_part(&document.value, state));
-        }
-        self.errors.truncate(errors + 1);
+        spec
     }
 
-    fn add_part(&mut self, part: &Value, state: &mut State) {
-        if part.is_null() {
-            return;
-        }
+    /// The part on top of its bases.
+    fn part(&mut self, part: &Value, state: &mut State) -> Value {
+        let mut layers = Vec::new();
         for base in items(part, "bases") {
             let path = base.as_str().map(|path| state.folder.join(path));
-            if path.and_then(|path| self.enter(&path, |loader, file| loader.add_parts(file, state))).is_none() {
-                state.spec.open = true;
-                state.environment_values.open = true;
-            }
+            let layer = path.and_then(|path| self.enter(&path, |loader, file| loader.parts(file, state)));
+            state.environment_values.open |= layer.is_none();
+            layers.push(layer.unwrap_or(Value::unknown(base.span)));
         }
-        let given = part.entries().iter().filter(|entry| !entry.value.is_null()).cloned();
-        state.spec = values::merge(&state.spec, &Value::map(given, part.span).opened(part.as_map().is_none()));
         self.declared.extend(part.get("environments").iter().flat_map(|it| it.entries()).map(|it| it.key.clone()));
         if let Some(environment) = part.dig(&["environments", self.environment]) {
             let own = self.layers(environment, &state.scope(self.environment));
             state.environment_values = values::merge(&state.environment_values, &own);
         }
-        let defaults = self.layers(&state.spec, &state.scope(self.environment));
-        state.values = values::merge(&values::merge(&defaults, &state.environment_values), &state.overrides);
+        state.defaults = values::merge(&state.defaults, &self.layers(part, &state.scope(self.environment)));
+        state.values = values::merge(&values::merge(&state.defaults, &state.environment_values), &state.overrides);
+        layers.push(part.clone());
+        stacked(&layers, part.span)
     }
 
     /// The `values` and `secrets` of a release, an environment or a nested helmfile, merged.
@@ -151,6 +155,29 @@ impl State {
     pub fn setting(&self, entry: &Value, key: &str) -> Option<Value> {
         entry.lookup([key]).or_else(|| self.spec.lookup(["helmDefaults", key]))
     }
+}
+
+/// Before version 1, every helmfile was a template.
+pub fn is_template(file: &SourceFile) -> bool {
+    file.text.contains("{{") && (file.name().ends_with(".gotmpl") || file.yaml().iter().any(|it| it.error.is_some()))
+}
+
+/// Merges maps as helmfile merges bases and templates: lists add up, and for anything else the last one wins.
+pub fn stacked(layers: &[Value], span: Span) -> Value {
+    let add = |merged: Value, field: &Entry| {
+        let Entry { key, value, .. } = field;
+        let value = match merged.get(key) {
+            Some(first) if first.as_list().is_some() => {
+                let open = first.open || value.open || value.is_unknown();
+                Value::list([first.items(), value.items()].concat(), value.span).opened(open)
+            }
+            Some(first) => values::merge(first, value),
+            None => value.clone(),
+        };
+        merged.with_entry(Entry { value, ..field.clone() })
+    };
+    let fields = layers.iter().flat_map(Value::entries).filter(|field| !field.value.is_null());
+    fields.fold(values::empty(span), add).opened(layers.iter().any(|it| it.open || it.as_map().is_none()))
 }
 
 /// The items of a list, with an unknown for those that we cannot see.

@@ -3,6 +3,9 @@
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: {{ . }}}
+data:
+  kept: |+
+    text
 {{- end }}
 ---
 apiVersion: v1

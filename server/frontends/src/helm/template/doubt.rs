@@ -2,7 +2,7 @@
 //!
 //! Whole objects are kept, each with a comment that marks it as doubted. Anything smaller becomes a hole.
 
-use kubestage_syntax::{Span, Symbol, Text, yaml};
+use kubestage_syntax::{Span, Symbol, Text, hole_symbol, yaml};
 
 /// A comment with the last hole there is, so a string that takes it in is unknown too.
 const MARK: &str = "#\u{10FFFD}";
@@ -57,19 +57,46 @@ fn push_holes(out: &mut Text, sides: [&str; 2], span: Span) {
     let split = sides.map(|side| side.split_once('\n').unwrap_or((side, "")));
     if split.iter().any(|(first_line, _)| !first_line.trim().is_empty()) {
         // `key:` must keep its blank.
-        let blanks = split.iter().map(|(line, _)| &line[..line.len() - line.trim_start().len()]).max();
+        let blanks = split.iter().map(|(line, _)| &line[..margin(line)]).max();
         out.push_computed(blanks.unwrap_or_default(), span);
         out.push_hole(Symbol::ANONYMOUS, span);
     }
     let Some((_, last_line)) = sides.iter().find_map(|side| side.rsplit_once('\n')) else { return };
-    if split.iter().any(|(_, rest)| !rest.trim().is_empty()) {
+    let lines = split.iter().flat_map(|(_, rest)| rest.lines()).filter(|line| !line.trim().is_empty());
+    if let Some(outermost) = lines.min_by_key(|line| (line.trim_start().starts_with('#'), margin(line))) {
         out.push_computed("\n", span);
+        out.push_computed(&outermost[..margin(outermost)], span);
         out.push_hole(Symbol::ANONYMOUS, span);
     }
     if last_line.trim().is_empty() {
         out.push_computed("\n", span);
         out.push_computed(last_line, span);
     }
+}
+
+/// Drops the lines that are indented below a hole on a line of its own. Their key is in the hole, so YAML would give
+/// them to another.
+pub fn without_orphans(text: Text) -> Text {
+    if !text.has_holes() {
+        return text;
+    }
+    let mut kept = Text::default();
+    let mut hole_margin = None;
+    for line in text.as_str().split_inclusive('\n') {
+        let content = line.trim();
+        if !content.is_empty() && !content.starts_with('#') {
+            if hole_margin.is_some_and(|hole| margin(line) > hole) {
+                continue;
+            }
+            hole_margin = content.chars().all(|it| hole_symbol(it).is_some()).then(|| margin(line));
+        }
+        kept.push_text(&text.part(line));
+    }
+    kept
+}
+
+fn margin(line: &str) -> usize {
+    line.len() - line.trim_start().len()
 }
 
 fn is_object(text: &str) -> bool {

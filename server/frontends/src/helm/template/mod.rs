@@ -145,7 +145,7 @@ impl<'a> Evaluator<'a> {
             self.failure.get_or_insert(Failure { span, reason });
             return Text::default();
         }
-        print::replace(out, NO_VALUE, "", span)
+        doubt::without_orphans(print::replace(out, NO_VALUE, "", span))
     }
 
     /// The defines of a string that `tpl` runs last only as long as that call.

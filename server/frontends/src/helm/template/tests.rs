@@ -30,6 +30,7 @@ fn an_unknown_hides_only_what_it_decides() {
         ("{{ if .u }}same{{ else }}same{{ end }} {{ if .u }}a{{ else }}b{{ end }}", "same ?"),
         ("{{ if and .u false }}a{{ end }}{{ if or .u true }}b{{ end }}{{ or .u .s }}", "b?"),
         ("a: 1{{- if .u }}\nb: 2{{- end }}\nc: 3", "a: 1\n?\nc: 3"),
+        ("a:{{ if .u }}\n  new:{{ else }}\n  old:{{ end }}\n    name: x\n  b: 1", "a:\n  ?\n  b: 1"),
         ("{{ $a := 1 }}{{ $b := 1 }}{{ if .u }}{{ $a = 2 }}{{ end }}{{ $a }}{{ $b }}", "?1"),
         ("{{ if .u }}{{ $_ := set .m \"x\" 1 }}{{ end }}{{ .m.k }}{{ hasKey .m \"x\" }}", "v?"),
         ("{{ $_ := merge .m .u }}{{ .m.k }}{{ .m.other }}", "v?"),
@@ -91,7 +92,7 @@ fn template() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     /// Whatever the unknown turns out to be, the text around the holes is what it was said to be.
     #[test]

@@ -5,7 +5,8 @@ use base64::engine::general_purpose::STANDARD;
 use kubestage_syntax::yaml::{self, Dialect};
 use kubestage_syntax::{Text, Value};
 
-use super::super::{is_doubted, to_yaml::to_yaml};
+use super::super::doubt::{is_doubted, without_orphans};
+use super::super::to_yaml::to_yaml;
 use super::{Call, Datum, Outcome, Stop, known, print};
 
 pub fn call(call: &Call) -> Outcome<Option<Datum>> {
@@ -47,7 +48,8 @@ fn decoded(call: &Call) -> Outcome<Value> {
     if is_doubted(text.as_str()) || (call.name.contains("Json") && is_bad_json()) || !call.state.spend(text.len() / 8) {
         return Err(Stop::Unknown);
     }
-    match yaml::parse(&text, Dialect::Kubectl).into_iter().find(|it| !it.value.is_null()) {
+    match yaml::parse(&without_orphans(text.into_owned()), Dialect::Kubectl).into_iter().find(|it| !it.value.is_null())
+    {
         None => Ok(Value::null(call.span)),
         Some(document) => known((document.error.is_none() && !document.value.is_unknown()).then_some(document.value)),
     }
