@@ -30,9 +30,8 @@ pub fn parse(text: &Text, reader: &Reader) -> Parsed {
     }
     Parsed::clone(&reader.memo(text, |_| {
         let mut parsed = Parsed::default();
-        // Helm splits at `---` whatever follows it, and ends each part with one more line break.
-        for whole in text.as_str().trim_start().trim_start_matches("---").split_inclusive("\n---") {
-            let whole = whole.strip_suffix("\n---").map_or(whole, |it| &whole[..=it.len()]).trim_start();
+        // Helm splits at `---` whatever follows it, and ends each part with a line break of its own.
+        for whole in text.as_str().trim_start().trim_start_matches("---").split("\n---").map(str::trim_start) {
             let part = whole.trim_end();
             let mut document = text.part(part);
             let breaks = "\n".repeat(1 + whole[part.len()..].matches('\n').count());
