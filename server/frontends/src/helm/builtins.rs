@@ -10,7 +10,7 @@ use kubestage_syntax::{Reader, Span, Text, Value};
 use smol_str::SmolStr;
 
 use super::package::{File, Package};
-use super::template::{Call, Datum, NOWHERE, Object, Outcome, Stop};
+use super::template::{COMPILING, Call, Datum, NOWHERE, Object, Outcome, Stop};
 
 /// `.Capabilities.APIVersions` on a cluster that has the built-in kinds, and whatever else came before the release.
 pub struct ApiVersions {
@@ -159,6 +159,7 @@ impl Object for Files {
             "Lines" => Ok(call.give_strings(get()?.as_str().ok_or(Stop::Unknown)?.split_terminator('\n'))),
             "Glob" => {
                 // Helm's `**` crosses folders also inside a name.
+                call.state.spend(COMPILING);
                 let pattern = call.str(0)?.replace("**/", "\0").replace("**", "**/*").replace('\0', "*/**/");
                 let glob = GlobBuilder::new(&pattern).literal_separator(true).build().or(Err(Stop::Unknown))?;
                 let glob = glob.compile_matcher();

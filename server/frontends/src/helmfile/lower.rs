@@ -95,7 +95,7 @@ impl Lowering<'_> {
             };
             match reference.as_str() {
                 Some(pattern) => {
-                    for path in matching(&state.folder.join(pattern), loader.cx) {
+                    for path in matching(&state.folder, pattern, loader.cx) {
                         start = Some(self.add_path(&path, &call, start, loader));
                     }
                 }

@@ -9,6 +9,7 @@ mod templates;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use globset::GlobBuilder;
 use kubestage_model::Tool;
 use kubestage_syntax::{SourceFile, Value, normalize};
 
@@ -67,7 +68,11 @@ impl FrontEnd for Helmfiles {
     }
 
     fn entries(&self, clues: &[(&Arc<Path>, &Clue)]) -> Vec<Entry> {
-        let patterns = |clue: &Clue| clue.includes.iter().filter_map(|it| state::matcher(it)).collect::<Vec<_>>();
+        let glob = |path: &PathBuf| {
+            GlobBuilder::new(path.to_str()?).literal_separator(true).backslash_escape(false).build().ok()
+        };
+        let patterns =
+            |clue: &Clue| clue.includes.iter().filter_map(glob).map(|it| it.compile_matcher()).collect::<Vec<_>>();
         let patterns: Vec<_> = clues.iter().map(|(_, clue)| patterns(clue)).collect();
         let includes = |by: usize, of: usize| {
             let file = clues[of].0;

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobMatcher};
 use kubestage_syntax::yaml::{self, Dialect, Document};
 use kubestage_syntax::{Data, Entry, SourceFile, Span, SyntaxError, Value, normalize};
 use smol_str::SmolStr;
@@ -120,7 +119,7 @@ impl<'a> Loader<'a> {
                 merged = values::merge(&merged, &item);
                 continue;
             };
-            let paths = matching(&scope.folder.join(pattern), self.cx);
+            let paths = matching(scope.folder, pattern, self.cx);
             let files: Vec<_> = paths.iter().filter_map(|path| self.cx.reader.read(path).ok()).collect();
             merged.open |= files.is_empty() && (!is_optional || pattern.contains("::"));
             for file in files {
@@ -198,31 +197,8 @@ fn unseen(value: &Value, hides: &impl Fn(&Value) -> bool) -> Value {
     }
 }
 
-pub fn matcher(pattern: &Path) -> Option<GlobMatcher> {
-    Some(
-        GlobBuilder::new(pattern.to_str()?)
-            .literal_separator(true)
-            .backslash_escape(false)
-            .build()
-            .ok()?
-            .compile_matcher(),
-    )
-}
-
-/// The paths that match a pattern, in byte order. A plain path is given back even if nothing is there.
-pub fn matching(pattern: &Path, cx: &Context) -> Vec<PathBuf> {
-    let mut paths = vec![PathBuf::new()];
-    for step in &normalize(pattern) {
-        match step.to_string_lossy().contains(['*', '?']).then(|| matcher(step.as_ref())).flatten() {
-            Some(glob) => {
-                let below = |folder: &PathBuf| -> Vec<PathBuf> {
-                    let entries = cx.reader.list(folder);
-                    entries.iter().filter(|it| glob.is_match(&it.name)).map(|it| folder.join(&it.name)).collect()
-                };
-                paths = paths.iter().flat_map(below).take(FILES).collect();
-            }
-            None => paths.iter_mut().for_each(|path| path.push(step)),
-        }
-    }
-    paths
+/// The files that match a pattern, in byte order. A plain path is given back even if nothing is there.
+pub fn matching(folder: &Path, pattern: &str, cx: &Context) -> Vec<PathBuf> {
+    let names = if pattern.contains(['*', '?']) { cx.glob(folder, pattern) } else { vec![pattern.into()] };
+    names.iter().map(|name| normalize(&folder.join(name))).collect()
 }

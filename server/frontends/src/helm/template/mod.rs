@@ -22,6 +22,7 @@ pub use datum::{Datum, Dict, NOWHERE, Object};
 pub use doubt::is_doubted;
 pub use functions::{Call, Outcome, Stop, version};
 pub use print::shown;
+pub use state::COMPILING;
 use state::{State, WORK};
 
 /// Levels of blocks, parentheses and template calls around one action.

@@ -13,6 +13,9 @@ use super::datum::{Datum, Dict, NOWHERE};
 /// Steps in the render of one release. A step is an action, a member of a collection, or 64 bytes of text.
 pub const WORK: usize = 5_000_000;
 
+/// What compiling a pattern costs.
+pub const COMPILING: usize = 2_000;
+
 pub struct State<'a> {
     pub reader: &'a Reader<'a>,
     spent: Cell<usize>,

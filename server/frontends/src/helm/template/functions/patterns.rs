@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use regex::{Regex, RegexBuilder};
 
+use super::super::COMPILING;
 use super::{Call, Datum, Outcome, known};
 
-/// Bytes of one compiled pattern, and what compiling one costs in steps.
+/// Bytes of one compiled pattern.
 const PATTERN_BYTES: usize = 1 << 20;
-const COMPILING: usize = 2_000;
 
 pub fn call(call: &Call) -> Outcome<Option<Datum>> {
     let limit = || call.int(2).map(|it| usize::try_from(it).unwrap_or(usize::MAX));
