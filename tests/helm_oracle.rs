@@ -82,6 +82,8 @@ fn render(chart: &Path, values: Option<&Path>, files: &Files) -> Vec<Manifest> {
     for it in &rendered.rest.unevaluated {
         println!("{}, byte {}: {}", files.path(it.span.file).display(), it.span.start, it.reason);
     }
+    let errors: Vec<_> = rendered.rest.errors.iter().map(|it| (files.path(it.span.file), &it.message)).collect();
+    assert!(errors.is_empty(), "Helm takes what we refuse: {errors:?}");
     rendered.manifests
 }
 

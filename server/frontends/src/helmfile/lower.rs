@@ -188,8 +188,7 @@ impl Lowering<'_> {
 /// Whether the diff of a first install surely asks the cluster for each kind.
 fn is_validated(entry: &Value, state: &State) -> bool {
     let is_off = |key| state.setting(entry, key).is_none_or(|it| it.as_bool() == Some(false));
-    let defaults = state.spec.lookup(["helmDefaults"]).unwrap_or(values::empty(entry.span));
-    let mut arguments = items(&defaults, "diffArgs").chain(items(&defaults, "args"));
+    let mut arguments = state.arguments("diffArgs").chain(state.arguments("args"));
     is_off("disableValidation")
         && is_off("disableValidationOnInstall")
         && arguments.all(|it| it.as_str().is_some_and(|it| !it.contains("--disable-validation")))
@@ -197,6 +196,10 @@ fn is_validated(entry: &Value, state: &State) -> bool {
 
 fn as_sent(mut contents: Contents, entry: &Value, lookup: Lookup, span: Span, state: &State) -> Contents {
     contents.anchor_at(span);
+    // Only `helm template` takes this option, so something else picks the CRDs out of what the file prints.
+    if state.arguments("args").any(|it| it.as_str() == Some("--include-crds")) {
+        contents.objects.clear();
+    }
     if lookup == Lookup::Plan {
         // The diff does not resolve the kinds of Helm's hooks.
         contents

@@ -150,6 +150,11 @@ impl State {
         Scope { folder: &self.folder, environment, values: &self.values, release: None }
     }
 
+    /// What `helmDefaults` passes to Helm under `key`.
+    pub fn arguments(&self, key: &str) -> impl Iterator<Item = Value> + use<> {
+        items(&self.spec.lookup(["helmDefaults"]).unwrap_or(Value::null(self.spec.span)), key)
+    }
+
     /// A release's own setting, or else that of `helmDefaults`.
     pub fn setting(&self, entry: &Value, key: &str) -> Option<Value> {
         entry.lookup([key]).or_else(|| self.spec.lookup(["helmDefaults", key]))

@@ -2,7 +2,7 @@
 
 use super::parser::{Parsed, Parser};
 use crate::yaml::{Dialect, type_plain_scalar};
-use crate::{Value, hole_symbol};
+use crate::{Data, Symbol, Value, hole_symbol};
 
 impl Parser<'_> {
     pub fn string(&mut self) -> Parsed<Value> {
@@ -33,9 +33,12 @@ impl Parser<'_> {
         let start = self.offset;
         self.offset += 1;
         let is_part = |it: char| it.is_ascii_alphanumeric() || matches!(it, '_' | '.');
-        while self.take_while(is_part).ends_with(['e', 'E']) && (self.eat("-") || self.eat("+")) {}
-        // Go's YAML library reads numbers as Go does.
-        match type_plain_scalar(&self.text.as_str()[start..self.offset], Dialect::Kustomize) {
+        while self.take_while(is_part).ends_with(['e', 'E', 'p', 'P']) && (self.eat("-") || self.eat("+")) {}
+        let number = &self.text.as_str()[start..self.offset];
+        // Go's YAML library reads the usual numbers as Go does.
+        let usual = |number| type_plain_scalar(number, Dialect::Kustomize);
+        let imaginary = || usual(number.strip_suffix('i')?).map(|_| Data::Unknown(Symbol::ANONYMOUS));
+        match usual(number).or_else(|| hexadecimal_float(number).map(Data::Float)).or_else(imaginary) {
             Some(number) => Ok(Value::new(number, self.text.span_of(start..self.offset))),
             None => Err(self.error("a number is malformed")),
         }
@@ -80,4 +83,14 @@ impl Parser<'_> {
         self.offset += digits.end;
         Some(())
     }
+}
+
+/// Such as `0x1.8p10`.
+fn hexadecimal_float(number: &str) -> Option<f64> {
+    let sign = if number.starts_with('-') { -1.0 } else { 1.0 };
+    let number = number.trim_start_matches(['+', '-']).to_ascii_lowercase().replace('_', "");
+    let (digits, exponent) = number.strip_prefix("0x")?.split_once('p')?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let mantissa = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()? as f64;
+    Some(sign * mantissa * (exponent.parse::<f64>().ok()? - 4.0 * fraction.len() as f64).exp2())
 }

@@ -4,7 +4,7 @@ metadata:
   name: functions
 data:
   results: |
-    = {{ .Values.big }} {{ .Values.small }} {{ .Values.ratio }} {{ int .Values.big }} {{ 1.0 }} {{ 0x10 }} {{ 'a' }} {{ 1e6 }} {{ 123456.0 }}
+    = {{ .Values.big }} {{ .Values.small }} {{ .Values.ratio }} {{ int .Values.big }} {{ 1.0 }} {{ 0x10 }} {{ 0x1p10 }} {{ -0x1.8p-1 }} {{ 1_000 }} {{ 'a' }} {{ 1e6 }} {{ 123456.0 }}
     = [{{ .Values.missing }}] [{{ (.Values.missing).deeper }}] {{ toString .Values.missing }} {{ .Values.names }} {{ .Values.nested }}
     = {{ quote .Values.missing }} {{ quote 1 "a\"b\n" }} {{ squote "a" 2 }} {{ cat "a" 1 nil "b" }} {{ print 1 2 "a" 3 }}
     = {{ printf "%s-%d %q %v %t %05d %-4s| %.2f %x %% %.2s" "a" 3 "q" .Values.small true 42 "ab" 1.239 255 "xyz" }}
