@@ -34,12 +34,19 @@ pub(crate) struct Engine<'a> {
     run: &'a Run,
     pub order: Order<'a>,
     after_unseen: OnceCell<Box<dyn Fn(UnitId) -> bool>>,
+    after_unseen_child: OnceCell<Box<dyn Fn(UnitId) -> bool>>,
     after_unseen_edge: OnceCell<Box<dyn Fn(UnitId) -> bool>>,
 }
 
 impl<'a> Engine<'a> {
     pub fn new(run: &'a Run) -> Engine<'a> {
-        Engine { run, order: Order::new(run), after_unseen: OnceCell::new(), after_unseen_edge: OnceCell::new() }
+        Engine {
+            run,
+            order: Order::new(run),
+            after_unseen: OnceCell::new(),
+            after_unseen_child: OnceCell::new(),
+            after_unseen_edge: OnceCell::new(),
+        }
     }
 
     pub fn judge(&self, need: &Need, providers: &[Source<'a>]) -> Verdict<'a> {
@@ -67,16 +74,17 @@ impl<'a> Engine<'a> {
             return Verdict::Met;
         }
         let waits_for_need = |provider: &Source| self.order.precedes(need.unit, provider.id);
-        let blame = providers.iter().min_by_key(|provider| {
+        let blame = providers.iter().map(|provider| self.seen_from(need, provider).0).min_by_key(|provider| {
             let is_awaited = self.order.precedes(provider.id, need.unit);
             (!provider.is_certain(), waits_for_need(provider), provider.id == need.unit, !is_awaited)
         });
-        match blame.copied() {
+        match blame {
             None => Verdict::Unprovided,
             Some(provider) if need.when == Lookup::Plan => Verdict::NeededAtPlan(provider),
             Some(provider) if provider.id == need.unit => Verdict::SameUnit(provider),
             Some(provider) if waits_for_need(&provider) => Verdict::Reversed(provider),
             Some(_) if self.may_wait_for_anything(need.unit) => Verdict::Met,
+            Some(provider) if provider.unit.is_on_demand || self.run[need.unit].is_on_demand => Verdict::Met,
             Some(provider) => Verdict::Unordered(provider),
         }
     }
@@ -109,15 +117,35 @@ impl<'a> Engine<'a> {
         let after_unseen = self.after_unseen.get_or_init(|| {
             Box::new(self.order.after_any(self.run.units().map(|(id, _)| id).filter(|id| unseen(*id).next().is_some())))
         });
-        after_unseen(need.unit) || unseen(need.unit).any(|provision| is_earlier_step(provision.timing, need))
+        let after_unseen_child = self.after_unseen_child.get_or_init(|| {
+            let children = self.run.units().filter(|(id, it)| it.parent.is_some() && unseen(*id).next().is_some());
+            Box::new(self.order.after_any(children.map(|(id, _)| self.run.top_of(id))))
+        });
+        after_unseen(need.unit)
+            || after_unseen_child(self.run.top_of(need.unit))
+            || unseen(need.unit).any(|provision| is_earlier_step(provision.timing, need))
     }
 
     fn is_in_time(&self, provider: &Source, need: &Need) -> bool {
-        if provider.id == need.unit {
-            is_earlier_step(provider.provision.timing, need)
-        } else {
-            self.order.precedes(provider.id, need.unit)
+        let (seen, timing) = self.seen_from(need, provider);
+        if seen.id == need.unit {
+            return is_earlier_step(timing, need);
         }
+        let is_bootstrap = self.run[need.unit].parent.is_some() && provider.unit.parent.is_none();
+        is_bootstrap || [seen.id, provider.id].iter().any(|it| self.order.precedes(*it, need.unit))
+    }
+
+    /// What a controller provides counts as provided by the unit that asks for it, in the step in which it does: for
+    /// that unit itself, and for all that is not asked for in the same step.
+    fn seen_from(&self, need: &Need, provider: &Source<'a>) -> (Source<'a>, Timing) {
+        let run = self.run;
+        let requests = |unit| run.lineage(unit).filter_map(|it| Some((run[it].parent?, run[it].requested_at)));
+        let step = |(unit, timing): (UnitId, Timing)| (unit, timing.lane, timing.looked_up);
+        let own = requests(provider.id).find(|(parent, _)| *parent == need.unit);
+        let foreign =
+            || requests(provider.id).last().filter(|it| requests(need.unit).last().map(step) != Some(step(*it)));
+        let (id, timing) = own.or_else(foreign).unwrap_or((provider.id, provider.provision.timing));
+        (Source { id, unit: &run[id], ..*provider }, timing)
     }
 }
 

@@ -16,6 +16,10 @@ pub enum Repair {
     SetNamespace { unit: UnitId, object: usize },
     /// Take the namespace off the object at this position in the contents of `unit`.
     DropNamespace { unit: UnitId, object: usize },
+    /// Leave the object of `unit` that is written at `object` out of the dry run.
+    SkipDryRun { unit: UnitId, object: Span },
+    /// Within one unit, create the object at `first` before the one at `then`.
+    CreateFirst { first: Span, then: Span },
     /// Set these values of the chart that `unit` installs. With none, remove the tool's option to skip CRDs.
     EnableCrds { unit: UnitId, switches: Vec<(String, bool)> },
     /// Remove the `status` entry whose key is at `key`, from a manifest of `unit`.

@@ -8,7 +8,7 @@ use kubestage_kinds::Gvk;
 use kubestage_syntax::Span;
 use smol_str::SmolStr;
 
-use crate::{Contents, Finding, Tool};
+use crate::{Contents, Finding, Timing, Tool};
 
 /// One invocation of a tool, such as a Terraform root.
 #[derive(Debug)]
@@ -22,6 +22,8 @@ pub struct Run {
     pub follows: Vec<SmolStr>,
     /// The run as it would be with its switches on. It adds findings on [`Presence::Off`] units, and nothing else.
     pub is_hypothetical: bool,
+    /// Nothing says that anyone makes this run, so it does not count as the bootstrap of a cluster.
+    pub is_presumed: bool,
     /// What the front end found while reading, such as syntax errors.
     pub findings: Vec<Finding>,
 }
@@ -51,6 +53,13 @@ pub struct Unit {
     pub plan: u32,
     /// It has an edge that could not be followed, so it may wait for anything.
     pub has_unseen_edge: bool,
+    /// For a unit that a controller in the cluster applies: the unit that applies the object which asks for it.
+    /// Whatever people apply themselves comes before such a unit.
+    pub parent: Option<UnitId>,
+    /// When `parent` applies that object.
+    pub requested_at: Timing,
+    /// Someone starts it by hand, so its order against other units is theirs to choose.
+    pub is_on_demand: bool,
     pub contents: Contents,
     pub late_inputs: Vec<LateInput>,
 }
@@ -120,6 +129,7 @@ impl Run {
             labels: Vec::new(),
             follows: Vec::new(),
             is_hypothetical: false,
+            is_presumed: false,
             findings: Vec::new(),
         }
     }
@@ -127,6 +137,16 @@ impl Run {
     pub fn add(&mut self, unit: Unit) -> UnitId {
         self.units.push(unit);
         UnitId(self.units.len() as u32 - 1)
+    }
+
+    /// `unit`, its parent, that one's parent, and so on.
+    pub fn lineage(&self, unit: UnitId) -> impl Iterator<Item = UnitId> {
+        std::iter::successors(Some(unit), |unit| self[*unit].parent)
+    }
+
+    /// The unit that people apply, and that `unit` follows from.
+    pub fn top_of(&self, unit: UnitId) -> UnitId {
+        self.lineage(unit).last().unwrap_or(unit)
     }
 
     pub fn units(&self) -> impl Iterator<Item = (UnitId, &Unit)> {
@@ -169,6 +189,9 @@ impl Unit {
             maybe_after: Vec::new(),
             plan: 0,
             has_unseen_edge: false,
+            parent: None,
+            requested_at: Timing::default(),
+            is_on_demand: false,
             contents: Contents::default(),
             late_inputs: Vec::new(),
         }

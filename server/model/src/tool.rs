@@ -17,6 +17,8 @@ pub struct Tool {
     pub plan_advice: &'static str,
     /// Sentences on what to do when one unit holds both an object and its CRD.
     pub unit_advice: &'static str,
+    /// It tries out all objects of a unit before it applies any, so one missing kind holds back the others for good.
+    pub dry_runs: bool,
     pub namespaces: NamespaceRule,
     pub status: StatusRule,
     /// A unit that retries does so after a webhook's refusal too, and not only for a missing kind or namespace.
@@ -29,6 +31,8 @@ pub struct Tool {
 pub enum NamespaceRule {
     /// A missing namespace is filled in, and a needless one ignored.
     Lenient,
+    /// A namespaced object must have one, and a needless one is ignored.
+    Required,
     /// A namespaced object must have one, and a cluster-scoped object must not.
     Exact,
 }
@@ -51,6 +55,7 @@ impl Tool {
         edge: "a dependency",
         plan_advice: "Apply it in a later stage.",
         unit_advice: "Apply the CRD in an earlier step.",
+        dry_runs: false,
         namespaces: NamespaceRule::Lenient,
         status: StatusRule::Accepted,
         retries_webhooks: true,

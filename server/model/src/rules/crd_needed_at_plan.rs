@@ -22,13 +22,39 @@ Apply the object in a later stage, or with something that resolves its kind only
 `kubectl_manifest`. If the object exists, moving its block makes Terraform delete it: leave a `removed` block with
 `destroy = false` behind.
 
+Flux and Argo CD make a dry run of all objects before they apply any. An object beside the HelmRelease, child
+Application or Gatekeeper template that brings its CRD therefore holds back its own installer. Under Flux, move it to a
+Kustomization that depends on the installer's. Under Argo CD, skip its dry run.
+
 It is a warning that says "probably" when the object waits for an installer that may or may not bring the CRD."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
+    in_plan(subject).or_else(|| in_dry_run(subject))
+}
+
+fn in_dry_run(subject: &Subject) -> Option<Finding> {
+    let Verdict::SameUnit(installer) = subject.verdict else { return None };
+    let (tool, timing) = (subject.unit.tool, subject.object.timing);
+    if !tool.dry_runs || timing.looked_up >= timing.created || subject.cx.engine.follows_unseen(&subject.need_for_kind()) {
+        return None;
+    }
+    let message = format!(
+        "{} fails on a new cluster: it looks up {} before `{}` applies what installs that CRD, so neither is ever \
+         applied. {}",
+        tool.plan,
+        subject.kind_name(),
+        subject.unit.name,
+        tool.plan_advice
+    );
+    let finding = blaming(subject, Code::CrdNeededAtPlan, installer, "installs the CRD", message);
+    Some(finding.with_repair(Repair::SkipDryRun { unit: subject.id, object: subject.object.span }))
+}
+
+fn in_plan(subject: &Subject) -> Option<Finding> {
     if subject.unit.lookup != Lookup::Plan || subject.cx.engine.foresees_unseen(&subject.need_for_kind()) {
         return None;
     }
-    let is_awaited = |installer: &Source| subject.cx.engine.order.precedes(installer.id, subject.id);
+    let is_awaited = |installer: &Source| subject.cx.engine.order.precedes(subject.cx.run.top_of(installer.id), subject.id);
     let (installer, is_guess) = match subject.verdict {
         Verdict::NeededAtPlan(installer) => (installer, !installer.provision.is_certain && is_awaited(&installer)),
         Verdict::Unprovided if subject.kind.elsewhere.is_empty() => (unseen_namesakes(subject).find(is_awaited)?, true),
@@ -40,7 +66,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         "{} {fails} on a new cluster: it looks up {kind} before `{name}` installs that CRD. {}",
         tool.plan, tool.plan_advice
     );
-    let repairs = [Repair::split(subject.id, installer.id), Repair::DeferLookup { unit: subject.id, installer: installer.id }];
+    let repairs = [Repair::split(subject.id, installer.id), Repair::DeferLookup { unit: subject.id, installer: subject.cx.run.top_of(installer.id) }];
 let repairs = repairs.into_iter().filter(|it| installer.id != subject.id || matches!(it, Repair::DeferLookup { .. }));
     if !is_guess {
         return Some(repairs.fold(blaming(subject, Code::CrdNeededAtPlan, installer, "installs the CRD", message), Finding::with_repair));

@@ -17,7 +17,12 @@ pub(super) fn blaming(subject: &Subject, code: Code, provider: Source, deed: &st
         finding = finding.with_related(provider.provision.span, format!("this {deed}"));
     }
     let is_retried = code != Code::WebhookOrder || subject.unit.tool.retries_webhooks;
-    if is_retried && subject.unit.retries && (subject.unit.lookup == Lookup::Apply || code == Code::NamespaceOrder) {
+    let is_deadlock = code == Code::CrdNeededAtPlan || subject.cx.engine.order.precedes(subject.id, provider.id);
+    if is_retried
+        && !is_deadlock
+        && subject.unit.retries
+        && (subject.unit.lookup == Lookup::Apply || code == Code::NamespaceOrder)
+    {
         finding.message += " Until then, only retries save it.";
         finding = finding.at_most(Severity::Warning);
     }
@@ -57,6 +62,13 @@ pub(super) fn unseen_namesakes<'a>(subject: &Subject<'_, 'a>) -> impl Iterator<I
         .resolver
         .sources(&Topic::AnyGroup, subject.unit)
         .filter(|it| is_namesake(&it.provision.what, &subject.object.gvk.name))
+}
+
+impl Provided {
+    /// Whether we cannot see into it, and its name recalls the group of `kind`.
+    pub fn is_namesake_of(&self, kind: &GroupKind) -> bool {
+        is_namesake(self, kind)
+    }
 }
 
 pub(super) fn is_namesake(provided: &Provided, kind: &GroupKind) -> bool {

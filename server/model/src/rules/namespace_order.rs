@@ -4,7 +4,7 @@ use super::fault::{blaming, unordered};
 use crate::check::Subject;
 use crate::ordering::Verdict;
 use crate::resolve::Source;
-use crate::{Code, Finding, Name, Provided, Provision, Role, Severity, Topic};
+use crate::{Code, Finding, Name, Provided, Provision, Repair, Role, Severity, Topic};
 
 pub const EXPLANATION: &str = r#"The same run creates an object's namespace, and nothing orders the namespace first.
 
@@ -50,7 +50,8 @@ pub fn check(subject: &Subject) -> Option<Finding> {
                     unit.name
                 )
             };
-            blaming(subject, Code::NamespaceOrder, creator, "creates the namespace", message)
+            let repair = Repair::CreateFirst { first: creator.provision.span, then: object.span };
+            blaming(subject, Code::NamespaceOrder, creator, "creates the namespace", message).with_repair(repair)
         }
         _ => {
             let fault = format!("{apply} can fail on a new cluster with namespace `{namespace}` not found");

@@ -6,7 +6,8 @@ use crate::{Code, Finding, NamespaceRule, Repair};
 pub const EXPLANATION: &str = r#"A namespace is missing where the tool needs one, or set where the tool refuses one.
 
 kubectl fills in a missing namespace and ignores a needless one. `kubernetes_manifest` does neither: a namespaced kind
-must have `metadata.namespace`, and a cluster-scoped kind must not, not even an empty one."#;
+must have `metadata.namespace`, and a cluster-scoped kind must not, not even an empty one. Flux
+needs a namespace too, from the object, from kustomize or from `targetNamespace`."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
     let (tool, kind) = (subject.unit.tool, subject.kind_name());
@@ -20,7 +21,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
             Some(subject.finding(Code::Scope, message).with_repair(Repair::SetNamespace { unit, object }))
         }
         // An unknown value may turn out to be null.
-        (Scope::Cluster, Some(namespace)) if !namespace.is_unknown() => {
+        (Scope::Cluster, Some(namespace)) if tool.namespaces == NamespaceRule::Exact && !namespace.is_unknown() => {
             let message =
                 format!("{command} fails: {kind} is cluster-scoped, and {sender} refuses a namespace on it. Remove `metadata.namespace`.");
             let finding = Finding::error(Code::Scope, subject.object.anchor, message).with_related(namespace.span, "the namespace");

@@ -1,6 +1,7 @@
 //! The files of a workspace: read on first use, replaced by unsaved text, and stamped when they change.
 
 mod cached;
+mod marked;
 mod memory;
 mod reader;
 mod source;
@@ -53,6 +54,7 @@ pub struct Files {
     table: RwLock<Table>,
     /// Editor buffers and repairs that are not on disk yet.
     unsaved: BTreeMap<Arc<Path>, FileId>,
+    marked: FxHashMap<&'static str, Arc<[Arc<Path>]>>,
     memos: reader::Memos,
     revision: u64,
 }
@@ -80,7 +82,14 @@ impl Slot {
 
 impl Files {
     pub fn new(system: Arc<dyn FileSystem>) -> Files {
-        Files { system, table: RwLock::default(), unsaved: BTreeMap::new(), memos: Default::default(), revision: 0 }
+        Files {
+            system,
+            table: RwLock::default(),
+            unsaved: BTreeMap::new(),
+            marked: FxHashMap::default(),
+            memos: Default::default(),
+            revision: 0,
+        }
     }
 
     /// `path` is absolute and [`normalize`]d.

@@ -107,6 +107,13 @@ impl<'a> Reader<'a> {
         is_free.then(|| TextEdit { span: Span::new(self.files.id(&resolved.join(missing)), 0..0), text })
     }
 
+    /// Hands over what `look` claims, in place of claiming it.
+    pub fn take_claims<T>(&self, look: impl FnOnce() -> T) -> (T, Vec<FileId>) {
+        let before = self.reads.lock().unwrap().claimed.len();
+        let result = look();
+        (result, self.reads.lock().unwrap().claimed.split_off(before))
+    }
+
     pub fn claim(&self, id: FileId) {
         self.reads.lock().unwrap().claimed.push(id);
     }
