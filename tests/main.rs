@@ -2,10 +2,12 @@
 
 mod cases;
 mod cli;
+mod delivery;
 mod editors;
 mod helm;
 mod helm_oracle;
 mod helmfile;
+mod kustomize_oracle;
 mod lsp;
 mod schema;
 mod support;

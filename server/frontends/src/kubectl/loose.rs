@@ -9,8 +9,8 @@ use kubestage_syntax::yaml::{Dialect, first_error};
 use kubestage_syntax::{SourceFile, Value};
 use memchr::memmem;
 
-use super::{KUBECTL, apply};
-use crate::{Clue, Context, Entry, FrontEnd, Lowered};
+use super::{KUBECTL, Reordering, apply, has_manifest_extension, masked};
+use crate::{Clue, Context, Entry, FrontEnd, Lowered, kustomize};
 
 /// Groups of files that look like manifests, and configure a tool.
 const TOOL_GROUPS: &[&str] = &[
@@ -32,7 +32,7 @@ pub struct LooseFiles;
 
 impl FrontEnd for LooseFiles {
     fn scans(&self, path: &Path) -> bool {
-        path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json")
+        has_manifest_extension(path)
     }
 
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
@@ -46,17 +46,22 @@ impl FrontEnd for LooseFiles {
         let error = first_error(file.id, &file.text, &documents, Dialect::Kubectl);
         let is_template =
             ["{{", "{%", "%{", "${", "<%"].iter().any(|marker| error.is_some() && file.text.contains(marker));
-        let manifests: Vec<&Value> =
-            documents.iter().map(|document| &document.value).filter(|it| is_manifest(it)).collect();
+        let mut manifests: Vec<Value> =
+            documents.iter().map(|document| &document.value).filter(|it| is_manifest(it)).map(masked).collect();
         let starts_like_one =
             || file.text.lines().any(|line| line.starts_with("apiVersion:") || line.contains(WIDE_MARKER));
         if is_template || (manifests.is_empty() && (error.is_none() || !starts_like_one())) {
             return Vec::new();
         }
+        if kustomize::file_in(file.folder(), cx).is_some() {
+            // Its kustomization does not list it, so it may be a patch that is switched off.
+            manifests = manifests.iter().map(kustomize::blurred).collect();
+        }
         let mut run = Run::new(entry.anchor.clone());
+        run.is_presumed = !crate::repository::is_for_bootstrap(&entry.anchor);
         run.findings.extend(error.as_ref().map(syntax_finding));
-        run.add(Unit { contents: apply(manifests), ..Unit::new(file.name(), file.span().at_start(), &KUBECTL) });
-        vec![run.into()]
+        run.add(Unit { contents: apply(&manifests), ..Unit::new(file.name(), file.span().at_start(), &KUBECTL) });
+        vec![Lowered { run, speller: Some(Box::new(Reordering)) }]
     }
 }
 
@@ -70,7 +75,7 @@ fn is_named_as_fragment(path: &Path) -> bool {
         || stem.split(['-', '_', '.']).any(is_patch)
 }
 
-fn is_manifest(document: &Value) -> bool {
+pub(crate) fn is_manifest(document: &Value) -> bool {
     Gvk::of(document).is_some_and(|Gvk { name, version }| {
         let configures_tool = TOOL_GROUPS.contains(&name.group.as_str()) || name.group.ends_with(".config.k8s.io");
         let has_identity = document.get("metadata").is_some() || document.get("items").is_some();

@@ -1,14 +1,23 @@
 //! Manifests that kubectl applies.
 
 mod loose;
+mod placeholders;
+mod reorder;
 mod script;
+mod scripts;
 mod url;
+
+use std::path::Path;
 
 use kubestage_model::{Contents, Sending, Timing, Tool};
 use kubestage_syntax::Value;
 
 pub use loose::LooseFiles;
+pub(crate) use loose::is_manifest;
+pub(crate) use placeholders::{map_strings, masked, substitute};
+use reorder::Reordering;
 pub use script::run_script;
+pub use scripts::{Scripts, commands_of};
 pub use url::published_at;
 
 pub static KUBECTL: Tool = Tool {
@@ -22,13 +31,28 @@ pub static KUBECTL: Tool = Tool {
 /// One `kubectl apply`, which resolves every kind and then creates the objects in their order.
 pub fn apply<'a>(manifests: impl IntoIterator<Item = &'a Value>) -> Contents {
     let mut contents = Contents::default();
-    for (step, manifest) in (1..).zip(manifests.into_iter().flat_map(unwrap_list)) {
-        contents.add_manifest(manifest, Timing { lane: 0, looked_up: 0, created: step });
-    }
+    add_in_order(manifests, &mut 0, &mut contents);
     contents
 }
 
-fn unwrap_list(manifest: &Value) -> &[Value] {
+/// Adds more objects to one `kubectl apply`, whose latest was created in `step`.
+pub(crate) fn add_in_order<'a>(
+    manifests: impl IntoIterator<Item = &'a Value>,
+    step: &mut u32,
+    contents: &mut Contents,
+) {
+    for manifest in manifests.into_iter().flat_map(unwrap_list) {
+        *step += 1;
+        contents.add_manifest(manifest, Timing { lane: 0, looked_up: 0, created: *step });
+    }
+}
+
+/// Whether kubectl takes the file when it is given its folder.
+pub(crate) fn has_manifest_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json")
+}
+
+pub(crate) fn unwrap_list(manifest: &Value) -> &[Value] {
     let is_list = manifest.str_at(&["kind"]).is_some_and(|kind| kind.ends_with("List"));
     manifest.get("items").filter(|_| is_list).and_then(Value::as_list).unwrap_or(std::slice::from_ref(manifest))
 }

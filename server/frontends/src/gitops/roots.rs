@@ -1,0 +1,107 @@
+//! Flux and Argo CD objects that no other such object applies. Each is the start of a run.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kubestage_kinds::Gvk;
+use kubestage_model::{Run, Unit, syntax_finding};
+use kubestage_syntax::{FileId, SourceFile};
+use memchr::memmem;
+use rustc_hash::FxHashSet;
+
+use super::{Kind, follow_controllers};
+use crate::kubectl::{KUBECTL, add_in_order, has_manifest_extension, is_manifest, masked};
+use crate::{Clue, Context, Entry, FrontEnd, Lowered, kustomize};
+
+pub struct Roots;
+
+impl FrontEnd for Roots {
+    fn scans(&self, path: &Path) -> bool {
+        has_manifest_extension(path)
+    }
+
+    fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
+        let groups = ["argoproj.io/v1", "kustomize.toolkit.fluxcd.io/", "fluxcd.controlplane.io/"];
+        let may_hold_one = groups.iter().any(|group| memmem::find(file.text.as_bytes(), group.as_bytes()).is_some());
+        (may_hold_one && first_kind(file).is_some()).then(|| Clue::at(path.clone()))
+    }
+
+    /// Which file leads to which shows only once folders are built, so there is one entry for all.
+    fn entries(&self, clues: &[(&Arc<Path>, &Clue)]) -> Vec<Entry> {
+        let mut files: Vec<Arc<Path>> = clues.iter().map(|(file, _)| Arc::clone(file)).collect();
+        files.sort_by_key(|file| (!file.ends_with("gotk-sync.yaml"), file.components().count()));
+        files.first().cloned().map(|anchor| Entry { anchor, files }).into_iter().collect()
+    }
+
+    fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
+        let is_written_out = |file: &Arc<SourceFile>| !is_in_chart(file, cx);
+        let files: Vec<_> =
+            entry.files.iter().filter_map(|it| cx.reader.peek(it).ok()).filter(is_written_out).collect();
+        let mut trees: Vec<(FileId, Lowered, FxHashSet<FileId>)> = Vec::new();
+        for file in &files {
+            if trees.iter().any(|(.., reached)| reached.contains(&file.id)) {
+                continue;
+            }
+            let (lowered, reached) = cx.reader.take_claims(|| follow_controllers(start(file, &files, cx).into(), cx));
+            let reached = FxHashSet::from_iter(reached);
+            trees.retain(|(root, ..)| !reached.contains(root));
+            trees.push((file.id, lowered, reached));
+        }
+        trees.iter().flat_map(|(.., reached)| reached).for_each(|file| cx.reader.claim(*file));
+        trees.into_iter().map(|(_, lowered, _)| lowered).collect()
+    }
+}
+
+fn first_kind(file: &SourceFile) -> Option<Kind> {
+    let has_source = |it: &&kubestage_syntax::Value| {
+        ["sourceRef", "source", "sources", "generators", "sync"].iter().any(|key| it.dig(&["spec", key]).is_some())
+    };
+    kustomize::with_documents(file, |documents| {
+        let manifests =
+            documents.iter().filter(|it| it.error.is_none()).flat_map(|it| crate::kubectl::unwrap_list(&it.value));
+        let mut kinds = manifests.filter(has_source).filter_map(|it| Kind::of(&Gvk::of(it)?.name));
+        kinds.find(|it| {
+            matches!(it, Kind::Kustomization | Kind::FluxInstance | Kind::Application | Kind::ApplicationSet)
+        })
+    })
+}
+
+fn is_in_chart(file: &SourceFile, cx: &Context) -> bool {
+    let mut templates = file.path.ancestors().filter(|it| it.ends_with("templates"));
+    templates.any(|it| cx.reader.resolve(&it.with_file_name("Chart.yaml")).is_some())
+}
+
+/// The run that applies `file`: with its kustomization if one lists it, and under Flux with its neighbours among `all`.
+fn start(file: &SourceFile, all: &[Arc<SourceFile>], cx: &Context) -> Run {
+    let (span, folder) = (file.span().at_start(), file.folder());
+    let mut run = Run::new(file.path.clone());
+    run.is_presumed = !crate::repository::is_for_bootstrap(&file.path);
+    let mut unit = Unit::new(file.name(), span, &KUBECTL);
+    let built = kustomize::file_in(folder, cx).map(|_| cx.reader.take_claims(|| kustomize::build(folder, span, cx)));
+    let is_flux = |file: &SourceFile| first_kind(file) == Some(Kind::Kustomization);
+    let mut manifests = Vec::new();
+    match built {
+        Some((build, claims)) if claims.contains(&file.id) => {
+            claims.into_iter().for_each(|it| cx.reader.claim(it));
+            manifests.extend(build.manifests().cloned());
+            (unit.contents, run.findings) = (build.remote, build.findings);
+        }
+        _ => {
+            let is_companion =
+                |it: &&Arc<SourceFile>| it.id == file.id || (it.folder() == folder && is_flux(file) && is_flux(it));
+            for file in all.iter().filter(is_companion) {
+                cx.reader.claim(file.id);
+                let documents = file.yaml();
+                let error =
+                    documents.iter().find_map(|it| it.error.as_ref()).filter(|_| !file.text.contains(['{', '%']));
+                run.findings.extend(error.map(syntax_finding));
+                manifests.extend(documents.iter().map(|it| &it.value).filter(|it| is_manifest(it)).map(masked));
+            }
+        }
+    }
+    add_in_order(&manifests, &mut 0, &mut unit.contents);
+    // The tool that applies these is not known, and may be the controller itself, so they are in no wrong order.
+    unit.contents.objects.iter_mut().for_each(|it| it.timing = kubestage_model::Timing::at(manifests.len() as u32 + 1));
+    run.add(unit);
+    run
+}

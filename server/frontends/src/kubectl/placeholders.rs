@@ -1,0 +1,77 @@
+//! Parts of a manifest that something fills in before it is applied.
+
+use std::sync::LazyLock;
+
+use kubestage_syntax::{Entry, Symbol, Text, Value};
+use regex::Regex;
+
+/// Replaces each `${NAME}` for which `value_of` has a value, and with `is_bare` each `$NAME` too.
+/// One with an operator, such as `${NAME:=default}`, becomes a hole.
+pub(crate) fn substitute(template: &Text, is_bare: bool, value_of: impl Fn(&str) -> Option<Text>) -> Text {
+    let is_name = |it: char| it.is_ascii_alphanumeric() || it == '_';
+    let (mut result, source, mut copied) = (Text::default(), template.as_str(), 0);
+    for (dollar, _) in source.match_indices('$') {
+        let after = &source[dollar + 1..];
+        let (name, length) = match after.strip_prefix('{').and_then(|it| it.split_once(['}', '\n'])) {
+            Some((name, _)) => (name, name.len() + 3),
+            None if is_bare => after.split(|it| !is_name(it)).next().map_or(("", 0), |it| (it, it.len() + 1)),
+            None => continue,
+        };
+        let is_variable = dollar >= copied && name.starts_with(|it: char| is_name(it) && !it.is_ascii_digit());
+        let Some(value) = is_variable.then(|| value_of(name)).flatten() else { continue };
+        result.push_slice(template, copied..dollar);
+        copied = dollar + length;
+        let span = template.span_of(dollar..copied);
+        if value.has_holes() || !name.chars().all(is_name) {
+            result.push_hole(Symbol::ANONYMOUS, span);
+        } else {
+            result.push_computed(value.as_str(), span);
+        }
+    }
+    result.push_slice(template, copied..source.len());
+    result
+}
+
+/// `manifest` with Unknown for each string that holds a placeholder or SOPS ciphertext, and without SOPS' own entry.
+pub(crate) fn masked(manifest: &Value) -> Value {
+    // The placeholders in these are their own content.
+    if matches!(manifest.str_at(&["kind"]), Some("CustomResourceDefinition" | "ApplicationSet")) {
+        return manifest.clone();
+    }
+    let masked = map_strings(manifest, &|value, string| is_placeholder(string).then(|| Value::unknown(value.span)));
+    let masked = masked.unwrap_or_else(|| manifest.clone());
+    if masked.dig(&["sops", "mac"]).is_none() {
+        return masked;
+    }
+    Value::map(masked.entries().iter().filter(|entry| entry.key != "sops").cloned(), masked.span).opened(masked.open)
+}
+
+fn is_placeholder(string: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$[{(]|\$[A-Z_]{2}|\{\{|^ENC\[|<[A-Za-z][ -;=?-~]*>|__[A-Z][A-Z0-9_]*__|%[A-Z][A-Z_]+%")
+            .expect("it is valid")
+    });
+    // Nested documents and scripts are passed on as they are, and what reads them decides.
+    let may_be = string.contains(['$', '{', '<', '%']) || string.starts_with("ENC[") || string.contains("__");
+    may_be && !string.contains('\n') && PATTERN.is_match(string)
+}
+
+/// `value` with each string replaced that `change` has a replacement for. `None` if there is no such string.
+pub(crate) fn map_strings(value: &Value, change: &impl Fn(&Value, &str) -> Option<Value>) -> Option<Value> {
+    if let Some(string) = value.as_str() {
+        return change(value, string);
+    }
+    let members = value.items().iter().chain(value.entries().iter().map(|entry| &entry.value));
+    let changes: Vec<_> = members.enumerate().filter_map(|(at, it)| Some((at, map_strings(it, change)?))).collect();
+    if changes.is_empty() {
+        return None;
+    }
+    let (mut items, mut entries): (Vec<Value>, Vec<Entry>) = (value.items().into(), value.entries().into());
+    for (position, new) in changes {
+        *items.get_mut(position).unwrap_or_else(|| &mut entries[position].value) = new;
+    }
+    Some(
+        if entries.is_empty() { Value::list(items, value.span) } else { Value::map(entries, value.span) }
+            .opened(value.open),
+    )
+}

@@ -1,0 +1,37 @@
+//! Traits of single files that decide a verdict elsewhere in the workspace.
+
+use std::path::Path;
+
+use memchr::memmem;
+
+use crate::FrontEnd;
+use crate::kubectl::Scripts;
+
+/// Whoever asks for the files with a mark is lowered again only when a file gains or loses it.
+pub struct Mark {
+    pub name: &'static str,
+    /// Runs on every scanned file, and again on each keystroke in it.
+    pub is_on: fn(&Path, &str) -> bool,
+}
+
+pub static MARKS: [&Mark; 3] = [&RUNS_HELMFILE, &RUNS_TERRAGRUNT, &CHECKS_APPLICATIONS];
+
+pub static RUNS_HELMFILE: Mark =
+    Mark { name: "helmfile", is_on: |path, text| Scripts.scans(path) && text.contains("helmfile") };
+pub static RUNS_TERRAGRUNT: Mark =
+    Mark { name: "terragrunt", is_on: |path, text| Scripts.scans(path) && text.contains("terragrunt") };
+
+/// Gives Argo CD a health check for Applications, in `argocd-cm`, in the chart's values or in an `ArgoCD` object.
+pub static CHECKS_APPLICATIONS: Mark = Mark {
+    name: "Application health check",
+    is_on: |_, text| {
+        let holds = |part: &str| memmem::find(text.as_bytes(), part.as_bytes()).is_some();
+        let names_application = || {
+            holds("io_Application:")
+                || holds("io_Application\"")
+                || holds("argoproj.io/Application:")
+                || (holds("resourceHealthChecks") && holds("kind: Application"))
+        };
+        holds("argoproj") && names_application()
+    },
+};
