@@ -13,6 +13,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::release::{self, helm_release};
 use super::repair::{Declared, Releases};
 use super::state::{Loader, State, items, matching};
+use super::templates::Scope;
 use super::{HELMFILE, HELMFILE_FOLDER, Invocation, is_state_name};
 use crate::helm::{self, step, values};
 use crate::{Context, Lowered, kubectl};
@@ -43,13 +44,18 @@ pub(super) fn lower(
     let mut loader = Loader::new(environment, cx);
     let mut lowering = Lowering { invocation, run: Run::new(path.clone()), releases: Vec::new(), plans: 0 };
     let first = state_files(path, cx).into_iter().find_map(|path| cx.reader.peek(&path).ok());
-    if let Some(span) = first.map(|file| file.span().at_start()) {
-        let overrides = invocation.state_values.clone().unwrap_or(values::empty(span));
+    if let Some(file) = first {
+        let span = file.span().at_start();
+        let given = Value::map([Entry::new("values", Value::list(invocation.state_values.clone(), span))], span);
+        let scope = Scope { folder: file.folder(), environment, values: &values::empty(span), release: None };
+        let overrides = loader.layers(&given, &scope);
         let call = Call { span, overrides, selectors: invocation.selectors.clone(), tool: &HELMFILE };
         lowering.add_path(path, &call, None, &mut loader);
     }
     let Lowering { mut run, releases, .. } = lowering;
     run.labels.push(format_smolstr!("helmfile environment {environment}"));
+    run.labels.extend(invocation.label.clone());
+    run.follows = invocation.follows.iter().cloned().chain([kubectl::PREPARES.into()]).collect();
     run.findings.extend(loader.errors.iter().map(syntax_finding));
     (Lowered { run, speller: Some(Box::new(Releases(releases))) }, loader.declared)
 }

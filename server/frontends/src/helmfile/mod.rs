@@ -1,5 +1,6 @@
 //! helmfile: releases, ordered by `needs` and by the files that hold them.
 
+mod commands;
 mod lower;
 mod release;
 mod repair;
@@ -11,13 +12,14 @@ use std::sync::Arc;
 
 use globset::GlobBuilder;
 use kubestage_model::Tool;
-use kubestage_syntax::{SourceFile, Value, normalize};
+use kubestage_syntax::{SourceFile, normalize};
 
 use crate::helm::HELM;
 use crate::{Clue, Context, Entry, FrontEnd, Lowered};
+use commands::Invocation;
 
-/// The environments of one helmfile that are checked when no command names one.
-const ENVIRONMENTS: usize = 16;
+/// The commands that one helmfile is checked under, and its environments where a command names none.
+const RUNS: usize = 16;
 
 static HELMFILE: Tool = Tool {
     plan: "`helmfile apply`",
@@ -30,18 +32,6 @@ static HELMFILE: Tool = Tool {
 /// For the files of one folder, which `needs` cannot order.
 static HELMFILE_FOLDER: Tool =
     Tool { edge: "`needs` within one file, or list the files in order under `helmfiles`", ..HELMFILE };
-
-/// How helmfile is run.
-#[derive(Clone, Default)]
-struct Invocation {
-    environment: Option<String>,
-    /// `apply` diffs against the cluster first, and `sync` does not.
-    diffs_first: bool,
-    is_sequential: bool,
-    /// A release is taken if it matches one of these, or if there are none.
-    selectors: Vec<String>,
-    state_values: Option<Value>,
-}
 
 pub struct Helmfiles;
 
@@ -95,7 +85,11 @@ impl FrontEnd for Helmfiles {
     }
 
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
-        lower_each_environment(&entry.anchor, &Invocation::default(), cx)
+        let mut invocations = commands::invocations(&entry.anchor, cx);
+        if invocations.is_empty() {
+            invocations.push(Invocation::default());
+        }
+        invocations.iter().flat_map(|it| lower_each_environment(&entry.anchor, it, cx)).collect()
     }
 }
 
@@ -106,7 +100,7 @@ fn lower_each_environment(path: &Arc<Path>, invocation: &Invocation, cx: &Contex
     if invocation.environment.is_some() || declared.is_empty() {
         return vec![lowered];
     }
-    let others = declared.iter().filter(|name| *name != first).take(ENVIRONMENTS);
+    let others = declared.iter().filter(|name| *name != first).take(RUNS);
     let others = others.map(|name| lower::lower(path, name, invocation, cx).0);
     declared.contains(first).then_some(lowered).into_iter().chain(others).collect()
 }

@@ -17,6 +17,7 @@ pub(crate) use loose::is_manifest;
 pub(crate) use placeholders::{map_strings, masked, substitute};
 use reorder::Reordering;
 pub use script::run_script;
+pub(crate) use scripts::PREPARES;
 pub use scripts::{Scripts, commands_of};
 pub use url::published_at;
 

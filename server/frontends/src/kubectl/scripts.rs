@@ -13,7 +13,7 @@ use crate::shell::{Command, Recipes, Shell, Trace};
 use crate::{Clue, Context, Entry, FrontEnd, Lowered, Mark};
 
 /// The label of a run that installs CRDs and uses none of them, which people run before the others.
-const PREPARES: &str = "prepares the cluster";
+pub(crate) const PREPARES: &str = "prepares the cluster";
 
 pub struct Scripts;
 

@@ -2,7 +2,7 @@
 
 use kubestage_syntax::Text;
 
-pub(super) struct Arguments {
+pub(crate) struct Arguments {
     pub operands: Vec<Text>,
     /// An option with no value has an empty one.
     pub options: Vec<(String, Text)>,

@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use crate::Context;
+pub(crate) use arguments::Arguments;
 pub(crate) use programs::mentions_cluster;
 pub(crate) use recipes::Recipes;
 use syntax::{Redirect, Statement};
