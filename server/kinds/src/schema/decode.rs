@@ -11,11 +11,15 @@ use crate::{Release, likely_field};
 /// A built-in's plain string of more bytes than this is no name, so no check reads it.
 const LONGEST_NAME: usize = 320;
 
+/// Defaults can hold lists of things with defaults, and so multiply. Those past this many are Unknown.
+const DEFAULTS_PER_OBJECT: usize = 20_000;
+
 pub(super) struct Decoder<'a> {
-    pub request: &'a Request<'a>,
+    request: &'a Request<'a>,
     pub faults: Vec<Fault>,
     /// It holds a directive of a strategic merge patch, so it is not a whole object.
     pub is_patch: bool,
+    defaults_filled: usize,
 }
 
 /// How far an ancestor's `x-kubernetes-preserve-unknown-fields` reaches.
@@ -34,7 +38,11 @@ enum Outcome {
     Replaced(Value),
 }
 
-impl Decoder<'_> {
+impl<'a> Decoder<'a> {
+    pub fn new(request: &'a Request<'a>) -> Decoder<'a> {
+        Decoder { request, faults: Vec::new(), is_patch: false, defaults_filled: 0 }
+    }
+
     /// `None` if the server takes the value as it is.
     pub fn decode(&mut self, place: &Place, schema: &Schema) -> Option<Value> {
         self.value(place, schema, Preserved::No)
@@ -141,6 +149,10 @@ impl Decoder<'_> {
 
     /// The default, with its own defaults filled in, as if it were written at the head of `place`.
     fn default(&mut self, default: &Value, place: &Place, schema: &Schema) -> Value {
+        self.defaults_filled += 1;
+        if self.defaults_filled > DEFAULTS_PER_OBJECT {
+            return Value::unknown(place.head);
+        }
         let default = default.respanned(&|_| place.head);
         let reported = self.faults.len();
         let decoded = self.decode(&Place::root(&default), schema);

@@ -3,7 +3,8 @@
 /// `${VAR}`, `$(VAR)`, `$VAR`, a template action, `<your-name>`, `__NAME__`, `{NAME}`, or a value that SOPS has encrypted.
 pub(super) fn holds_placeholder(text: &str) -> bool {
     let bytes = text.as_bytes();
-    let closes = |start: usize, end: &str| text[start..].contains(end);
+    const LONGEST: usize = 100;
+    let closes = |start: usize, end: &str| text[start..text.floor_char_boundary(start + LONGEST)].contains(end);
     let is_marked = |(at, pair): (usize, &[u8])| match pair {
         [b'$', b'{' | b'(' | b'_'] | [b'{', b'{' | b'%'] | [b'%', b'{'] | [b'<', b'%'] | [b'#', b'{'] => true,
         [b'$', next] => next.is_ascii_alphabetic(),

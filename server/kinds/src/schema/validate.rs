@@ -35,7 +35,7 @@ pub fn validate(object: &Value, schema: &Schema, request: &Request) -> Vec<Fault
     if object.get("sops").is_some_and(|sops| sops.get("mac").is_some()) {
         return Vec::new();
     }
-    let mut decoder = Decoder { request, faults: Vec::new(), is_patch: false };
+    let mut decoder = Decoder::new(request);
     let decoded = decoder.decode(&Place::root(object), schema);
     if decoder.is_patch {
         return Vec::new();

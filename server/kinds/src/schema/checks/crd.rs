@@ -201,7 +201,7 @@ fn default_and_rules(validator: &mut Validator, place: &Place) {
     let mut schema = crate::schema::compile::node(&child);
     if let Some(default) = place.get("default").filter(|it| !it.value.is_null() && !schema.is_resource) {
         let request = Request { sending: Sending::CREATE, ..*validator.request };
-        let mut decoder = Decoder { request: &request, faults: Vec::new(), is_patch: false };
+        let mut decoder = Decoder::new(&request);
         decoder.decode(&default, &schema);
         // The server does not fill in the defaults inside a default.
         let mut trial = Validator::new(&request);
