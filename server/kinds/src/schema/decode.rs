@@ -35,6 +35,8 @@ enum Preserved {
 enum Outcome {
     Kept,
     Removed,
+    /// Its key is a placeholder.
+    Hidden,
     Replaced(Value),
 }
 
@@ -94,10 +96,8 @@ impl<'a> Decoder<'a> {
         let mut changed: Option<Vec<Entry>> = None;
         let mut open = place.value.open;
         for (index, entry) in entries.iter().enumerate() {
-            let is_unknown_key = schema.property(&entry.key).is_none() && holds_placeholder(&entry.key);
-            self.is_patch |= is_patch_directive(&entry.key);
-            open |= is_unknown_key;
-            let outcome = if is_unknown_key { Outcome::Removed } else { self.entry(place, entry, schema, preserved) };
+            let outcome = self.entry(place, entry, schema, preserved);
+            open |= matches!(outcome, Outcome::Hidden);
             if changed.is_none() && !matches!(outcome, Outcome::Kept) {
                 changed = Some(entries[..index].to_vec());
             }
@@ -120,7 +120,12 @@ impl<'a> Decoder<'a> {
     fn entry(&mut self, parent: &Place, entry: &Entry, schema: &Schema, preserved: Preserved) -> Outcome {
         let sending = self.request.sending;
         let place = parent.entry(entry);
-        let Some(member) = schema.member(&entry.key) else {
+        let property = schema.property(&entry.key);
+        if property.is_none() && holds_placeholder(&entry.key) {
+            self.is_patch |= is_patch_directive(&entry.key);
+            return Outcome::Hidden;
+        }
+        let Some(member) = schema.member_with(&entry.key, property) else {
             if preserved == Preserved::Here {
                 let is_hidden = entry.value.as_str().is_some_and(holds_placeholder);
                 return if is_hidden { Outcome::Replaced(Value::unknown(entry.value.span)) } else { Outcome::Kept };
@@ -135,7 +140,6 @@ impl<'a> Decoder<'a> {
             return Outcome::Removed;
         };
         if entry.value.is_null() {
-            let property = schema.property(&entry.key);
             let is_kept = if schema.is_native || member.is_native {
                 schema.values.is_some()
             } else {

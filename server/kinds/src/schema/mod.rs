@@ -155,12 +155,13 @@ impl Schema {
 
     /// The schema of the entry `key`, be it a property, an entry of a map, or what every resource has.
     pub fn member(&self, key: &str) -> Option<&Schema> {
-        let common = if self.is_resource { library::resource_field(key) } else { None };
-        common.or_else(|| self.declared_member(key))
+        self.member_with(key, self.property(key))
     }
 
-    fn declared_member(&self, key: &str) -> Option<&Schema> {
-        self.property(key).map(Property::schema).or_else(|| self.values())
+    /// For a caller that has already looked up the property `key`.
+    fn member_with<'a>(&'a self, key: &str, property: Option<&'a Property>) -> Option<&'a Schema> {
+        let common = if self.is_resource { library::resource_field(key) } else { None };
+        common.or_else(|| property.map(Property::schema)).or_else(|| self.values())
     }
 
     fn root(source: &Value, library: Library, is_native: bool, ignores_status: bool) -> Arc<Schema> {

@@ -100,7 +100,9 @@ fn long_lists_are_checked_for_repeats_too() {
 #[test]
 fn defaults_that_multiply_are_cut_short() {
     let nest = |inner: String, _| {
-        format!("{{type: array, default: [{{}}, {{}}, {{}}, {{}}], items: {{type: object, properties: {{a: {inner} }} }} }}")
+        format!(
+            "{{type: array, default: [{{}}, {{}}, {{}}, {{}}], items: {{type: object, properties: {{a: {inner} }} }} }}"
+        )
     };
     let schema = (0..30).fold("{type: string}".to_owned(), nest);
     assert_eq!(custom(&schema, "[{}, 1]", Sending::CREATE), ["`spec[1]` must be a map, not a number."]);

@@ -103,7 +103,8 @@ impl<'a> Validator<'a> {
 
     fn map(&mut self, place: &Place, schema: &Schema) {
         for (key, member) in place.entries() {
-            let Some(member_schema) = schema.member(key) else { continue };
+            let property = schema.property(key);
+            let Some(member_schema) = schema.member_with(key, property) else { continue };
             let reported = self.faults.len();
             if schema.ignores_status && key == "status" {
                 self.status(&member, member_schema);
@@ -111,7 +112,6 @@ impl<'a> Validator<'a> {
                 self.value(&member, member_schema);
             }
             // A CRD may narrow the fields that every resource has.
-            let property = schema.property(key);
             if let Some(own) = property.filter(|_| schema.is_resource && !schema.is_native && key == "metadata") {
                 self.value(&member, own.schema());
             }
@@ -127,7 +127,7 @@ impl<'a> Validator<'a> {
                     self.is_unsure |= member.is_unknown();
                     schema.is_native && checks::is_empty(member)
                 }
-                None => !place.value.open && !(place.is_root() && name == "metadata"),
+                None => !(place.value.open || place.is_root() && name == "metadata"),
             };
             if is_missing {
                 self.report(Fault { declared_at: schema.property(name).and_then(|it| it.span), ..place.lacks(name) });

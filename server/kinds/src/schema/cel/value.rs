@@ -151,7 +151,7 @@ impl<'a> Cel<'a> {
             Cel::Map(entries) => Ok(entries.to_vec()),
             // An unknown value may be null, which takes its key away.
             Cel::Object(value, schema) if !value.open && !value.entries().iter().any(|it| it.value.is_unknown()) => {
-                let member = |key| schema.and_then(|it| it.declared_member(key));
+                let member = |key| schema.and_then(|it| it.member(key));
                 let entries = value.entries().iter();
                 Ok(entries.map(|it| (Cel::Str(it.key.as_str().into()), Cel::of(&it.value, member(&it.key)))).collect())
             }
