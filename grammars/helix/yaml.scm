@@ -1,0 +1,5 @@
+(block_mapping_pair
+  key: (flow_node) @_name
+  value: (block_node (block_scalar) @injection.content)
+  (#eq? @_name "yaml")
+  (#set! injection.language "yaml"))

@@ -1,0 +1,2 @@
+; extends
+; inherits: hcl
