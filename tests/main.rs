@@ -1,4 +1,4 @@
-//! End-to-end tests of the `kubestage` program. Those that need other programs are in `real_tools`, and ignored by default.
+//! End-to-end tests of the `kubestage` program. Those that need other programs are ignored by default.
 
 mod cases;
 mod cli;
@@ -11,3 +11,4 @@ mod kustomize_oracle;
 mod lsp;
 mod schema;
 mod support;
+mod terraform;

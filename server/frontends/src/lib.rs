@@ -21,6 +21,7 @@ pub use shell::Command;
 
 /// A file that a run of one front end has claimed starts no run of a later one.
 pub static FRONT_ENDS: &[&dyn FrontEnd] = &[
+    &terraform::Terragrunt,
     &terraform::Terraform,
     &pulumi::Pulumi,
     &helmfile::Helmfiles,

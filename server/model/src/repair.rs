@@ -12,6 +12,8 @@ pub enum Repair {
     DeferLookup { unit: UnitId, installer: UnitId },
     /// Apply `unit` in a later stage than `after`. `stages` does that for every such pair of the run at once.
     Split { unit: UnitId, after: UnitId, stages: Stages },
+    /// Apply the CRDs and namespaces of `unit` in a step of their own, before the rest of it.
+    SeparateDefinitions { unit: UnitId },
     /// Give a namespace to the object at this position in the contents of `unit`.
     SetNamespace { unit: UnitId, object: usize },
     /// Take the namespace off the object at this position in the contents of `unit`.

@@ -13,6 +13,8 @@ pub struct Tool {
     pub apply: &'static str,
     /// How an edge is written: "`depends_on`".
     pub edge: &'static str,
+    /// How an edge to a unit of another [plan](crate::Unit::plan) is written.
+    pub edge_between_plans: &'static str,
     /// Sentences on what to do when a plan needs something that the same run makes.
     pub plan_advice: &'static str,
     /// Sentences on what to do when one unit holds both an object and its CRD.
@@ -53,6 +55,7 @@ impl Tool {
         plan: "the plan",
         apply: "the apply",
         edge: "a dependency",
+        edge_between_plans: "a dependency",
         plan_advice: "Apply it in a later stage.",
         unit_advice: "Apply the CRD in an earlier step.",
         dry_runs: false,

@@ -14,7 +14,7 @@ pub mod yaml;
 pub use edit::TextEdit;
 pub use files::{
     Cache, Cached, FileSystem, Files, FolderEntry, MemoryFileSystem, ReadResult, Reader, Reads, SourceFile, decode,
-    normalize,
+    normalize, relative_path,
 };
 pub use span::{FileId, Span, SyntaxError};
 pub use text::{Text, hole_symbol};

@@ -7,33 +7,40 @@ use kubestage_model::{Edge, Finding, Run, Unit, syntax_finding};
 use kubestage_syntax::hcl;
 use kubestage_syntax::{Entry, SourceFile, Span, Value};
 use rustc_hash::FxHashSet;
+use smol_str::{SmolStr, format_smolstr};
 
 use super::config::{Module, is_json};
 use super::eval::{Evaluator, Session};
 use super::instances::Evaluation;
-use super::repair::Repairs;
-use super::resources::Lowerer;
+use super::resources::{Lowerer, unseen_module};
 use super::tree::Tree;
-use crate::{Context, Lowered};
+use crate::Context;
 
 /// One root module, as whatever runs Terraform sets it up.
 pub struct Root {
     pub folder: Arc<Path>,
+    /// What tells its declarations from those of the other roots in the run.
+    pub name: Option<String>,
     /// Values for its variables, which its tfvars files override.
     pub inputs: Value,
     /// Roots with one number are planned together, before any of them is applied.
     pub plan: u32,
     /// The positions of the roots that are applied first, and where that is said.
     pub after: Vec<(usize, Span)>,
+    pub has_unseen_edge: bool,
+    /// Where its module comes from, if that is not on disk.
+    pub remote_source: Option<(String, Span)>,
 }
 
 impl Root {
     pub fn at(folder: Arc<Path>) -> Root {
-        Root { folder, inputs: Value::map([], Span::default()), plan: 0, after: Vec::new() }
+        let inputs = Value::map([], Span::default());
+        Root { folder, name: None, inputs, plan: 0, after: Vec::new(), has_unseen_edge: false, remote_source: None }
     }
 }
 
-pub fn lower_roots(anchor: &Arc<Path>, roots: &[Root], cx: &Context) -> Vec<Lowered> {
+/// The real run comes first.
+pub fn lower_roots(anchor: &Arc<Path>, roots: &[Root], cx: &Context) -> (Vec<Run>, Arc<[Tree]>) {
     let mut trees: Vec<Tree> = Vec::new();
     for root in roots {
         let base = trees.last().and_then(|tree| tree.unit_ids().last()).map_or(0, |last| last.0 + 1);
@@ -52,9 +59,7 @@ pub fn lower_roots(anchor: &Arc<Path>, roots: &[Root], cx: &Context) -> Vec<Lowe
     let (mut run, has_switch_off) = lower(anchor, roots, &real, None);
     run.findings = syntax_findings(&real);
     let supposed = has_switch_off.then(|| lower(anchor, roots, &evaluate(true), Some(&real)).0);
-    let with_repairs =
-        |run| Lowered { run, speller: Some(Box::new(Repairs { trees: trees.clone(), can_split: true })) };
-    [run].into_iter().chain(supposed).map(with_repairs).collect()
+    ([run].into_iter().chain(supposed).collect(), trees.clone())
 }
 
 /// `real` is given for the run that supposes the switches on.
@@ -62,7 +67,17 @@ fn lower(anchor: &Arc<Path>, roots: &[Root], evaluations: &[Evaluation], real: O
     let mut run = Run { is_hypothetical: real.is_some(), ..Run::new(anchor.clone()) };
     let mut has_switch_off = false;
     for (position, (root, evaluation)) in roots.iter().zip(evaluations).enumerate() {
-        run.units.extend(evaluation.tree.units().map(|unit| Unit { plan: root.plan, ..unit }));
+        let named = |name: SmolStr| match root.name.as_ref().filter(|_| roots.len() > 1) {
+            Some(root) if name.is_empty() => root.into(),
+            Some(root) => format_smolstr!("{root}/{name}"),
+            None => name,
+        };
+        run.units.extend(evaluation.tree.units().map(|unit| Unit { plan: root.plan, name: named(unit.name), ..unit }));
+        let start = &mut run[evaluation.tree.nodes[0].start];
+        start.has_unseen_edge = root.has_unseen_edge;
+        if let Some((source, span)) = &root.remote_source {
+            (start.span, start.contents) = (*span, unseen_module(source, *span));
+        }
         has_switch_off |= Lowerer::new(evaluation, real.map(|real| &real[position]), &mut run).fill_units();
         run.labels.extend(real.map_or(evaluation, |real| &real[position]).own_state());
         run.follows.extend(evaluation.states_read());

@@ -9,6 +9,7 @@ mod providers;
 mod repair;
 mod resources;
 mod state;
+mod terragrunt;
 mod tools;
 mod tree;
 
@@ -20,6 +21,8 @@ use kubestage_syntax::{SourceFile, normalize};
 use crate::{Clue, Context, Entry, FrontEnd, Lowered};
 use config::{ConfigFile, Kind};
 use lower::{Root, lower_roots};
+use repair::Repairs;
+pub use terragrunt::Terragrunt;
 
 pub struct Terraform;
 
@@ -36,6 +39,9 @@ impl FrontEnd for Terraform {
     }
 
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
-        lower_roots(&entry.anchor, &[Root::at(entry.anchor.clone())], cx)
+        let (runs, trees) = lower_roots(&entry.anchor, &[Root::at(entry.anchor.clone())], cx);
+        let with_repairs =
+            |run| Lowered { run, speller: Some(Box::new(Repairs { trees: trees.clone(), can_split: true })) };
+        runs.into_iter().map(with_repairs).collect()
     }
 }

@@ -7,6 +7,7 @@ pub static TERRAFORM: Tool = Tool {
     plan: "`terraform plan`",
     apply: "`terraform apply`",
     edge: "`depends_on`",
+    edge_between_plans: "a dependency to its `terragrunt.hcl`",
     plan_advice: "`depends_on` does not help. Apply it from a later root.",
     unit_advice: "Its instances start together, so give the CRDs a resource of their own, and depend on that.",
     ..Tool::LENIENT

@@ -5,12 +5,13 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use kubestage_analysis::{Options, Policy};
 use kubestage_model::{Grade, Severity};
+use kubestage_syntax::relative_path;
 use similar::TextDiff;
 
 use super::Paths;
 use super::selection::Selection;
 use crate::disk::write::{self, Change};
-use crate::report::{Format, Report, counted, relative_path};
+use crate::report::{Format, Report, counted};
 
 #[derive(Args)]
 pub struct Arguments {

@@ -4,14 +4,14 @@ mod json;
 mod text;
 
 use std::io::{BufWriter, Write};
-use std::path::{Component, Path};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::ValueEnum;
 use kubestage_analysis::{Diagnostic, Summary, Workspace};
 use kubestage_model::{Severity, Unevaluated};
-use kubestage_syntax::{FileId, Span};
+use kubestage_syntax::{FileId, Span, relative_path};
 use serde::Serialize;
 
 use crate::lines::{LineCache, Unit};
@@ -104,15 +104,6 @@ impl<'a> Report<'a> {
             end: position(span.end),
         }
     }
-}
-
-/// With `/` between its parts on every system.
-pub fn relative_path(path: &Path, folder: &Path) -> String {
-    let shared = path.components().zip(folder.components()).take_while(|(ours, theirs)| ours == theirs).count();
-    let up = folder.components().skip(shared).map(|_| Component::ParentDir).filter(|_| shared > 0);
-    let parts: Vec<_> =
-        up.chain(path.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy()).collect();
-    if parts.is_empty() { ".".into() } else { parts.join("/") }
 }
 
 /// "1 file", "2 files".

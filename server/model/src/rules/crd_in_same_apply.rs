@@ -1,7 +1,7 @@
 use super::fault::blaming;
 use crate::check::Subject;
 use crate::ordering::Verdict;
-use crate::{Code, Finding};
+use crate::{Code, Finding, Repair};
 
 pub const EXPLANATION: &str = r#"One step holds both a CRD and an object of its kind, and has no order inside it.
 
@@ -21,5 +21,6 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         "{} {fails} on a new cluster: `{}` holds both this {kind} and its CRD. {}",
         tool.apply, subject.unit.name, tool.unit_advice
     );
-    Some(blaming(subject, Code::CrdInSameApply, installer, "installs the CRD", message))
+    let finding = blaming(subject, Code::CrdInSameApply, installer, "installs the CRD", message);
+    Some(finding.with_repair(Repair::SeparateDefinitions { unit: subject.id }))
 }

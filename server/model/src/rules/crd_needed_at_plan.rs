@@ -66,13 +66,13 @@ fn in_plan(subject: &Subject) -> Option<Finding> {
         "{} {fails} on a new cluster: it looks up {kind} before `{name}` installs that CRD. {}",
         tool.plan, tool.plan_advice
     );
-    let repairs = [Repair::split(subject.id, installer.id), Repair::DeferLookup { unit: subject.id, installer: subject.cx.run.top_of(installer.id) }];
-let repairs = repairs.into_iter().filter(|it| installer.id != subject.id || matches!(it, Repair::DeferLookup { .. }));
-    if !is_guess {
-        return Some(repairs.fold(blaming(subject, Code::CrdNeededAtPlan, installer, "installs the CRD", message), Finding::with_repair));
-    }
-    // The user's own edge is the evidence, and the message already says "probably".
-    let provision = &Provision { is_certain: true, ..installer.provision.clone() };
-    let finding = blaming(subject, Code::CrdNeededAtPlan, Source { provision, ..installer }, "probably installs the CRD", message);
-    Some(repairs.fold(finding.at_most(Severity::Warning), Finding::with_repair))
+    let (unit, after) = (subject.id, installer.id);
+    let separation = if unit == after { Repair::SeparateDefinitions { unit } } else { Repair::split(unit, after) };
+    let deferral = Repair::DeferLookup { unit, installer: subject.cx.run.top_of(after) };
+    // Where it is a guess, the user's own edge is the evidence, and the message already says "probably".
+    let provision = &Provision { is_certain: is_guess || installer.provision.is_certain, ..installer.provision.clone() };
+    let (deed, severity) =
+        if is_guess { ("probably installs the CRD", Severity::Warning) } else { ("installs the CRD", Severity::Error) };
+    let finding = blaming(subject, Code::CrdNeededAtPlan, Source { provision, ..installer }, deed, message);
+    Some(finding.at_most(severity).with_repair(separation).with_repair(deferral))
 }

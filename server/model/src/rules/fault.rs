@@ -35,7 +35,8 @@ pub(super) fn blaming(subject: &Subject, code: Code, provider: Source, deed: &st
 
 /// A finding for a provider in another unit that does not come first. `fault` says what goes wrong.
 pub(super) fn unordered(subject: &Subject, code: Code, verdict: Verdict, deed: &str, fault: &str) -> Option<Finding> {
-    let edge = subject.unit.tool.edge;
+    let tool = subject.unit.tool;
+    let edge = if verdict.blamed()?.unit.plan == subject.unit.plan { tool.edge } else { tool.edge_between_plans };
     match verdict {
         Verdict::Unordered(provider) => {
             let message =

@@ -51,7 +51,8 @@ pub fn check(subject: &Subject) -> Option<Finding> {
                 )
             };
             let repair = Repair::CreateFirst { first: creator.provision.span, then: object.span };
-            blaming(subject, Code::NamespaceOrder, creator, "creates the namespace", message).with_repair(repair)
+            let finding = blaming(subject, Code::NamespaceOrder, creator, "creates the namespace", message);
+            finding.with_repair(repair).with_repair(Repair::SeparateDefinitions { unit: subject.id })
         }
         _ => {
             let fault = format!("{apply} can fail on a new cluster with namespace `{namespace}` not found");

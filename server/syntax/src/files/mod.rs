@@ -242,3 +242,12 @@ pub fn normalize(path: &Path) -> PathBuf {
     }
     normal
 }
+
+/// The way from `folder` to `path`, with `/` between its parts on every system.
+pub fn relative_path(path: &Path, folder: &Path) -> String {
+    let shared = path.components().zip(folder.components()).take_while(|(ours, theirs)| ours == theirs).count();
+    let up = folder.components().skip(shared).map(|_| Component::ParentDir).filter(|_| shared > 0);
+    let parts: Vec<_> =
+        up.chain(path.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy()).collect();
+    if parts.is_empty() { ".".into() } else { parts.join("/") }
+}

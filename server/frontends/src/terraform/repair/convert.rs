@@ -108,39 +108,19 @@ fn edits(editor: &Editor, run: &Run, place: Place, installer: Place) -> Result<V
             .ok_or_else(|| Refusal("it cannot be made to wait for its installer".into()))?;
         edge.edits.into_iter().for_each(|edit| draft.add(edit));
     }
-    rename_references(editor, place, &address, &mut draft)?;
+    editor.rename_references(place, &address, same_attribute, &mut draft)?;
     let mut trailer = vec![removed_block(&declaration.address)];
     add_provider(editor, place, &mut draft, &mut trailer)?;
     draft.add(editor.after(place, &trailer.join("\n\n"))?);
     draft.finish(editor.cx).ok_or_else(|| Refusal("a file could not be read".into()))
 }
 
-fn rename_references(editor: &Editor, place: Place, address: &str, draft: &mut Draft) -> Result<(), Refusal> {
-    let (tree, old) = (editor.tree, &editor.tree.declaration(place).address);
-    for user in tree.places().filter(|user| user.node == place.node) {
-        for reference in tree.declaration(user).references.iter().filter(|reference| reference.address == *old) {
-            let file = editor.editable(user)?;
-            let rest = file.text[reference.span.range()].strip_prefix(old.as_str()).filter(|_| !is_json(&file));
-            let renamed = rest.and_then(|rest| {
-                let in_manifest = |holder: &str| {
-                    SAME_ATTRIBUTES.iter().find_map(|(old, new)| {
-                        Some(format!("{}.{new}", rest.strip_suffix(&format!(".{holder}.{old}"))?))
-                    })
-                };
-                in_manifest("manifest")
-                    .or_else(|| in_manifest("object"))
-                    .or((reference.argument == "depends_on").then(|| rest.into()))
-            });
-            let reason = || {
-                Refusal(format!(
-                    "`{}` reads an attribute that `kubectl_manifest` lacks",
-                    tree.declaration(user).address
-                ))
-            };
-            draft.replace(reference.span, format!("{address}{}", renamed.ok_or_else(reason)?));
-        }
-    }
-    Ok(())
+/// `selection` follows an address of the old type.
+fn same_attribute(selection: &str) -> Option<String> {
+    let pairs = ["manifest", "object"]
+        .into_iter()
+        .flat_map(|holder| SAME_ATTRIBUTES.map(|(old, new)| (format!(".{holder}.{old}"), new)));
+    pairs.into_iter().find_map(|(old, new)| Some(format!("{}.{new}", selection.strip_suffix(&old)?)))
 }
 
 /// Configures the kubectl provider like the Kubernetes one, and names its source wherever it is used.

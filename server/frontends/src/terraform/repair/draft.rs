@@ -47,6 +47,21 @@ impl Draft {
         }
     }
 
+    /// Takes out HCL that holds no strings, and leaves the comments on its lines where they are.
+    pub fn remove_around_comments(&mut self, file: &SourceFile, whole: Span) {
+        let lines = own_lines(&file.text, whole).unwrap_or_default();
+        let indent = edit::indentation(&file.text, whole.start as usize);
+        let comment_of = |line: &str| {
+            Some(format!("{indent}{}", &line[[line.find('#'), line.find("//")].into_iter().flatten().min()?..]))
+        };
+        let comments: String = file.text[lines.clone()].split_inclusive('\n').filter_map(comment_of).collect();
+        if comments.is_empty() {
+            self.remove(file, whole, whole);
+        } else {
+            self.add(TextEdit { span: Span::new(file.id, lines), text: comments });
+        }
+    }
+
     /// A part of a file with the changes that lie in it.
     pub fn text_of(&self, file: &SourceFile, range: Range<usize>) -> String {
         let part = Span::new(file.id, range.clone());

@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use kubestage_syntax::edit::{indentation, line_end};
 use kubestage_syntax::hcl::{Block, ExprKind, edit};
-use kubestage_syntax::{SourceFile, Span, TextEdit};
+use kubestage_syntax::{SourceFile, Span, TextEdit, Value};
 
 use super::Refusal;
+use super::draft::Draft;
 use crate::Context;
 use crate::terraform::config::{ConfigFile, Kind, is_json};
+use crate::terraform::eval::Session;
+use crate::terraform::instances::Evaluation;
+use crate::terraform::lower::with_variable_files;
 use crate::terraform::tree::{Place, Tree};
 
 pub struct Editor<'a> {
@@ -16,7 +20,7 @@ pub struct Editor<'a> {
     pub cx: &'a Context<'a>,
 }
 
-impl Editor<'_> {
+impl<'a> Editor<'a> {
     /// The file of a declaration, if it is the user's own and parses.
     pub fn file_of(&self, place: Place) -> Option<Arc<SourceFile>> {
         let (node, declaration) = (&self.tree.nodes[place.node], self.tree.declaration(place));
@@ -76,6 +80,42 @@ impl Editor<'_> {
         Ok(TextEdit::new(Span::new(file.id, end..end), &format!("\n\n{blocks}"), &file.text))
     }
 
+    /// Points the references to a resource at another address. Outside `depends_on`, `translate` gives what to select
+    /// there in place of what was selected.
+    pub fn rename_references(
+        &self,
+        place: Place,
+        new: &str,
+        translate: impl Fn(&str) -> Option<String>,
+        draft: &mut Draft,
+    ) -> Result<(), Refusal> {
+        let old = self.tree.declaration(place).address.as_str();
+        for user in self.tree.places_in(place.node) {
+            for reference in self.tree.declaration(user).references.iter().filter(|reference| reference.address == old)
+            {
+                let file = self.editable(user)?;
+                let selection = file.text[reference.span.range()].strip_prefix(old).filter(|_| !is_json(&file));
+                let selection = selection
+                    .and_then(|it| if reference.argument == "depends_on" { Some(it.into()) } else { translate(it) });
+                let reason = || {
+                    Refusal(format!(
+                        "`{}` reads `{old}` in a way that would change",
+                        self.tree.declaration(user).address
+                    ))
+                };
+                draft.replace(reference.span, format!("{new}{}", selection.ok_or_else(reason)?));
+            }
+        }
+        Ok(())
+    }
+
+    /// The values of a root that Terraform is run on directly.
+    pub fn evaluation(&self) -> Evaluation<'a> {
+        let session = Session::new(self.cx, &self.tree.nodes[0].folder, false);
+        let inputs = with_variable_files(&Value::map([], Span::default()), &session);
+        Evaluation::new(self.tree, session, inputs)
+    }
+
     /// Refuses a declaration that an `import`, `moved` or `check` block refers to, which we would leave dangling.
     pub fn ensure_unnamed_by_other_blocks(&self, place: Place) -> Result<(), Refusal> {
         // From a module above, such a block names the declaration by way of the calls.
@@ -86,9 +126,7 @@ impl Editor<'_> {
                 let config = ConfigFile::of(file);
                 let mut others =
                     config.body.blocks.iter().filter(|it| matches!(it.kind.as_str(), "import" | "moved" | "check"));
-                let names = |block: &&Arc<Block>| {
-                    file.text[block.braces.range()].split(['[', ']']).step_by(2).collect::<String>().contains(&suffix)
-                };
+                let names = |block: &&Arc<Block>| mentions(file, block, &suffix);
                 if let Some(block) = others.find(names) {
                     return Err(Refusal(format!("a `{}` block in {} names `{suffix}`", block.kind, file.name())));
                 }
@@ -108,4 +146,13 @@ impl Editor<'_> {
 pub fn unused_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let numbered = (2..).map(|number| format!("{wanted}_{number}"));
     [wanted.to_owned()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+/// By its text, since the addresses in these blocks are not references.
+fn mentions(file: &SourceFile, block: &Block, address: &str) -> bool {
+    // Where something moved from, there is nothing left of it.
+    let part = block.body.expr("to").filter(|_| block.kind == "moved").map_or(block.braces, |to| to.span);
+    let without_keys: String = file.text[part.range()].split(['[', ']']).step_by(2).collect();
+    let mut words = without_keys.split(|it: char| !it.is_alphanumeric() && !"._-".contains(it));
+    words.any(|word| word.strip_prefix(address).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
 }

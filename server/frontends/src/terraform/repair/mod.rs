@@ -6,6 +6,7 @@ mod draft;
 mod edge;
 mod editor;
 mod manifest;
+mod separate;
 mod split;
 
 use std::sync::Arc;
@@ -42,6 +43,9 @@ impl Speller for Repairs {
             }
             Repair::Split { unit, stages, .. } if self.can_split => {
                 Some(split::into_stages(&locate(unit)?.0, run, stages))
+            }
+            Repair::SeparateDefinitions { unit } => {
+                locate(unit).and_then(|(editor, place)| separate::definitions(&editor, place))
             }
             Repair::EnableCrds { unit, switches } => {
                 let (editor, release) = locate(unit)?;

@@ -14,6 +14,7 @@ use super::config::{Declaration, Kind};
 use super::instances::{Evaluation, Site};
 use super::tools;
 use super::tree::{Callee, Place};
+pub use modules::unseen_module;
 pub use typed::kind_of_typed;
 
 pub struct Lowerer<'l, 'a> {

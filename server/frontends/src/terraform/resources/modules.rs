@@ -19,14 +19,7 @@ impl Lowerer<'_, '_> {
         let (evaluation, span) = (self.evaluation, self.span(call.place));
         let declaration = evaluation.tree.declaration(call.place);
         let Some(Callee::Absent { start, known: Some(known) }) = evaluation.tree.callee(call.place) else {
-            let source = declaration.source().unwrap_or_default();
-            let mut contents = Contents::default();
-            if declaration.local_source().is_some() {
-                contents.add_unevaluated(span, "its source could not be read", Timing::default());
-            } else if CLUSTER_WORDS.iter().any(|word| source.contains(word)) {
-                contents = unseen(source.split('?').next().unwrap_or_default(), span);
-            }
-            return contents;
+            return unseen_module(declaration.source().unwrap_or_default(), span);
         };
         if known.releases.is_empty() {
             return Contents::default();
@@ -54,6 +47,17 @@ impl Lowerer<'_, '_> {
         }
         Contents::default()
     }
+}
+
+/// What a module that is neither on disk nor in the catalog may install.
+pub fn unseen_module(source: &str, span: Span) -> Contents {
+    let mut contents = Contents::default();
+    if source.starts_with(['.', '/']) {
+        contents.add_unevaluated(span, "its source could not be read", Timing::default());
+    } else if CLUSTER_WORDS.iter().any(|word| source.contains(word)) {
+        contents = unseen(source.split('?').next().unwrap_or_default(), span);
+    }
+    contents
 }
 
 /// The arguments of the `helm_release` that the module makes.

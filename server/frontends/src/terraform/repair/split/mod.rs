@@ -12,15 +12,13 @@ mod stage;
 mod transfer;
 
 use kubestage_model::{Fix, Grade, Run, Stages};
-use kubestage_syntax::{TextEdit, Value};
+use kubestage_syntax::TextEdit;
 
 use super::draft::Draft;
 use super::editor::Editor;
 use super::{Refusal, removed_block};
 use crate::terraform::config::{Kind, is_json};
-use crate::terraform::eval::Session;
 use crate::terraform::instances::Evaluation;
-use crate::terraform::lower::with_variable_files;
 use crate::terraform::tree::Place;
 use layout::Layout;
 use stage::Stage;
@@ -36,8 +34,6 @@ struct Split<'a> {
 
 pub fn into_stages(editor: &Editor, run: &Run, stages: &Stages) -> Fix {
     let (tree, folder) = (editor.tree, &editor.tree.nodes[0].folder);
-    let session = Session::new(editor.cx, folder, false);
-    let inputs = with_variable_files(&Value::map([], Default::default()), &session);
     let taken = editor.cx.reader.list(folder);
     let names = (2..)
         .map(|number| format!("stage-{number}"))
@@ -46,7 +42,7 @@ pub fn into_stages(editor: &Editor, run: &Run, stages: &Stages) -> Fix {
         editor,
         run,
         layout: Layout::new(tree, stages),
-        evaluation: Evaluation::new(tree, session, inputs),
+        evaluation: editor.evaluation(),
         stages: [String::new()].into_iter().chain(names).take(stages.count()).map(Stage::new).collect(),
     };
     match split.edits() {

@@ -123,12 +123,12 @@ impl Split<'_> {
         let draft = &mut self.stages[stage].draft;
         let is_one_line = !file.text[argument.value.span.range()].contains('\n');
         if kept.is_empty() && !is_json(&file) {
-            draft.remove(&file, argument.name_span, argument.span());
+            draft.remove_around_comments(&file, argument.span());
         } else if (is_json(&file) || is_one_line) && matches!(argument.value.kind, ExprKind::Tuple(_)) {
             let items: Vec<&str> = kept.iter().map(|item| &file.text[item.span.range()]).collect();
             draft.replace(argument.value.span, format!("[{}]", items.join(", ")));
         } else {
-            dropped.iter().for_each(|item| draft.remove(&file, item.span, item.span));
+            dropped.iter().for_each(|item| draft.remove_around_comments(&file, item.span));
         }
         Ok(())
     }
