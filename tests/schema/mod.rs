@@ -154,3 +154,36 @@ fn a_fragment_that_nothing_applies_is_not_judged() {
     }
     assert_eq!(project.faults(), ["dispatcher.yaml:1 error schema"]);
 }
+
+#[test]
+fn kustomize_quotes_annotations_and_not_labels() {
+    let project = Project::new(
+        "
+//- /kustomization.yaml
+resources: [a.yaml]
+//- /a.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: a
+  annotations: {scrape: true, port: 80}
+  labels: {shard: 1}
+",
+    );
+    assert_eq!(project.faults(), ["a.yaml:6 error schema"]);
+}
+
+#[test]
+fn argo_cd_drops_an_unknown_field_unless_it_applies_server_side() {
+    let faults = |options: &str| {
+        let project = Project::new("//- /web/a.yaml\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, extra: 1}");
+        let application = format!(
+            "{{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{name: web}},
+              spec: {{source: {{repoURL: 'https://git.example.org/a.git', path: web}}, syncPolicy: {{syncOptions: [{options}]}} }} }}"
+        );
+        project.write("application.yaml", application);
+        project.faults()
+    };
+    assert_eq!(faults(""), ["web/a.yaml:1 warning schema"]);
+    assert_eq!(faults("ServerSideApply=true"), ["web/a.yaml:1 error schema"]);
+}

@@ -24,7 +24,7 @@ static ARGO_CD: Tool = Tool {
                   SkipDryRunOnMissingResource=true`.",
     unit_advice: "Put it in a later sync wave than what installs the CRD.",
     dry_runs: true,
-    sending: Sending::CLIENT_SIDE,
+    sending: Sending { drops_unknown_fields: true, ..Sending::CLIENT_SIDE },
     ..Tool::LENIENT
 };
 
@@ -33,6 +33,9 @@ static WITHOUT_HEALTH_CHECK: Tool = Tool {
            which waves order only their creation",
     ..ARGO_CD
 };
+
+static SERVER_SIDE: Tool = Tool { sending: Sending::SERVER_SIDE, ..ARGO_CD };
+static SERVER_SIDE_WITHOUT_HEALTH_CHECK: Tool = Tool { sending: Sending::SERVER_SIDE, ..WITHOUT_HEALTH_CHECK };
 
 pub(crate) fn add_application(tree: &mut Tree, request: Request) {
     let options = request.spec(&["syncPolicy", "syncOptions"]);
@@ -62,7 +65,13 @@ pub(crate) fn add_application(tree: &mut Tree, request: Request) {
     // Nothing is known of how Applications are ordered that no parent and no script applies.
     let is_stray =
         tree.run.is_presumed && tree.run[request.parent].parent.is_none() && request.kind == Kind::Application;
-    let tool = if checks_applications(tree.cx) { &ARGO_CD } else { &WITHOUT_HEALTH_CHECK };
+    let is_server_side = options.iter().flat_map(|it| it.items()).any(|it| it.as_str() == Some("ServerSideApply=true"));
+    let tool = match (checks_applications(tree.cx), is_server_side) {
+        (true, false) => &ARGO_CD,
+        (true, true) => &SERVER_SIDE,
+        (false, false) => &WITHOUT_HEALTH_CHECK,
+        (false, true) => &SERVER_SIDE_WITHOUT_HEALTH_CHECK,
+    };
     let unit = tree.add(request, tool, contents, site, destination.as_deref());
     (unit.retries, unit.is_on_demand) = (true, !is_automated || is_stray);
 }

@@ -144,10 +144,22 @@ impl Build {
                 .is_none_or(|it| it == "false")
         });
         self.rename_references();
+        self.resources.iter_mut().for_each(|resource| quote_annotations(&mut resource.value));
         if !keeps_order {
             self.resources.sort_by_key(|resource| resource.kind() != "Namespace");
         }
         self
+    }
+}
+
+/// kustomize writes each of an object's own annotations as a string.
+fn quote_annotations(object: &mut Value) {
+    let Some(annotations) = object.dig(&["metadata", "annotations"]).cloned() else { return };
+    for entry in annotations.entries().iter().filter(|it| it.value.as_bool().is_some() || it.value.as_float().is_some())
+    {
+        let value = Value::str(entry.value.to_json().unwrap_or_default().to_string(), entry.value.span);
+        let quoted = Value::map([kubestage_syntax::Entry { value, ..entry.clone() }], annotations.span);
+        *object = fields::add_entries(object, "metadata/annotations", Some(&quoted), false);
     }
 }
 
