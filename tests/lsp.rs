@@ -1,5 +1,7 @@
 //! The protocol: synchronisation, positions, folders and the quick-fix.
 
+mod features;
+
 use serde_json::json;
 
 use crate::support::client::{Client, range};

@@ -9,6 +9,7 @@ use kubestage_syntax::{FileId, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Workspace;
+use crate::ignores::Ignores;
 use crate::workspace::CheckedRun;
 
 pub struct Diagnostic<'a> {
@@ -37,6 +38,7 @@ impl Workspace {
         let mut diagnostics: Vec<Diagnostic> = of_runs
             .chain(self.discovery.refusals().map(|finding| (finding, None)))
             .filter(|(finding, _)| selected(finding.span.file))
+            .filter(|(it, _)| !self.files.get(it.span.file).is_ok_and(|file| Ignores::of(&file).silences(it)))
             .map(|(finding, run)| Diagnostic { path: self.files.path(finding.span.file), finding, run })
             .collect();
         diagnostics.sort_by(|a, b| {

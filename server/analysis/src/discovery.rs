@@ -9,6 +9,8 @@ use kubestage_model::{Code, Finding, Severity};
 use kubestage_syntax::{FileId, Files, Reader, Reads, Span};
 use rayon::prelude::*;
 
+use crate::isolation::isolate;
+
 /// Whether a file of this name can start a run, so that the workspace has to be told of it.
 pub fn is_scanned(path: &Path) -> bool {
     FRONT_ENDS.iter().any(|front_end| front_end.scans(path))
@@ -21,6 +23,7 @@ pub(crate) struct Discovery {
     is_stale: Vec<bool>,
 }
 
+#[derive(Default)]
 struct Scan {
     reads: Reads,
     file: Option<FileId>,
@@ -96,6 +99,14 @@ impl Discovery {
 
 impl Scan {
     fn new(path: &Arc<Path>, files: &Files) -> Scan {
+        isolate(|| Scan::read(path, files), || files.id(path)).unwrap_or_else(|finding| {
+            let reader = Reader::new(files);
+            reader.resolve(path);
+            Scan { reads: reader.finish(), refusal: Some(finding), ..Scan::default() }
+        })
+    }
+
+    fn read(path: &Arc<Path>, files: &Files) -> Scan {
         let reader = Reader::new(files);
         let (file, clues, refusal) = match reader.peek(path) {
             Ok(file) => {

@@ -1,12 +1,35 @@
 //! The incremental workspace that serves both the command line and the editor. No I/O, no async, no LSP types.
 
+mod completion;
+mod cursor;
+mod describe;
 mod diagnostics;
 mod discovery;
+mod extent;
 mod fix_all;
 mod fixes;
+mod hover;
+mod ignores;
+mod installers;
+mod isolation;
+mod known;
+mod navigation;
+mod offers;
+mod site;
+mod symbols;
+#[cfg(test)]
+mod tests;
 mod workspace;
 
+pub use completion::{Category, Completion, Completions, Template};
 pub use diagnostics::{Diagnostic, Summary};
 pub use discovery::is_scanned;
 pub use fix_all::{Policy, Repaired};
+pub use hover::Hover;
+pub use ignores::Ignores;
+pub use installers::Label;
+pub use known::Origin;
+pub use navigation::{Definition, Route};
+pub use offers::Offer;
+pub use symbols::Symbol;
 pub use workspace::{Options, Workspace};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use globset::GlobBuilder;
 use kubestage_kinds::Release;
-use kubestage_model::{Fix, Repair, Run};
+use kubestage_model::{Fix, Repair, Run, UnitId};
 use kubestage_syntax::{Reader, SourceFile, normalize};
 use rustc_hash::FxHashSet;
 
@@ -37,6 +37,11 @@ pub trait FrontEnd: Sync {
 
     /// Is called again when a file that it read through `cx` changes.
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered>;
+
+    /// The keys under which the tool's files hold a whole manifest, so that one can be completed from nothing.
+    fn manifest_keys(&self) -> &[&str] {
+        &[]
+    }
 }
 
 /// What one file says about where runs start. Most edits leave it as it is.
@@ -63,6 +68,21 @@ pub struct Lowered {
 pub trait Speller: Send + Sync {
     /// The ways to make a repair in the run's files, best first. There is none where it would not work.
     fn spell(&self, repair: &Repair, run: &Run, cx: &Context) -> Vec<Fix>;
+
+    /// The title of a repair that is costly to spell, and gives one fix or one refusal. It is spelt once it is chosen.
+    fn announce(&self, _: &Repair) -> Option<String> {
+        None
+    }
+
+    /// If `key` holds the edges of a unit: what that unit can wait for, each as it is written there.
+    fn edge_targets(&self, _key: &str, _: UnitId) -> Vec<(UnitId, String)> {
+        Vec::new()
+    }
+
+    /// The key that holds the fields of an object whose kind is named by the type of its declaration.
+    fn fields_key(&self) -> Option<&str> {
+        None
+    }
 }
 
 #[derive(Clone, Copy)]

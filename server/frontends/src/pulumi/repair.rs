@@ -25,6 +25,16 @@ impl Speller for Deployment {
         };
         fix.into_iter().collect()
     }
+
+    fn edge_targets(&self, key: &str, _: UnitId) -> Vec<(UnitId, String)> {
+        let is_plain = |name: &str| name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
+        let resources = self.program.iter().filter(|(_, it)| key == "dependsOn" && is_plain(&it.name));
+        resources.map(|(id, it)| (id, format!("${{{}}}", it.name))).collect()
+    }
+
+    fn fields_key(&self) -> Option<&str> {
+        Some("properties")
+    }
 }
 
 impl Deployment {

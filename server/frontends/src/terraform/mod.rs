@@ -38,6 +38,10 @@ impl FrontEnd for Terraform {
         Some(Clue { includes, ..Clue::at(folder) })
     }
 
+    fn manifest_keys(&self) -> &[&str] {
+        &["manifest", "yaml_body"]
+    }
+
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
         let (runs, trees) = lower_roots(&entry.anchor, &[Root::at(entry.anchor.clone())], cx);
         let with_repairs =

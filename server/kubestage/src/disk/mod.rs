@@ -11,7 +11,7 @@ use std::sync::Arc;
 use kubestage_analysis::{Options, Workspace};
 use kubestage_syntax::{FileSystem, FolderEntry, decode, limits, normalize};
 
-pub use walk::{Root, add_tree, decides_what_is_loaded, refresh};
+pub use walk::{Root, add_tree, decides_what_is_loaded, refresh, stamps};
 
 /// Refuses every path outside its roots, so that a repository cannot bring other files into a message.
 struct Disk {

@@ -1,6 +1,7 @@
 //! Lists the files of a workspace.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use ignore::{DirEntry, WalkBuilder};
 use kubestage_analysis::{Workspace, is_scanned};
@@ -60,6 +61,14 @@ pub fn refresh(workspace: &mut Workspace, roots: &[Root], paths: Vec<PathBuf>) {
     add(workspace, &found);
 }
 
+/// When each file of a root was written, and its size. A run may read a file of any name.
+pub fn stamps(root: &Root) -> impl Iterator<Item = (PathBuf, (SystemTime, u64))> + use<> {
+    files(root, |_| true).filter_map(|entry| {
+        let metadata = entry.metadata().ok()?;
+        Some((entry.into_path(), (metadata.modified().ok()?, metadata.len())))
+    })
+}
+
 fn add(workspace: &mut Workspace, found: &[Found]) {
     for Found { path, is_link } in found {
         if !is_link {
@@ -70,6 +79,14 @@ fn add(workspace: &mut Workspace, found: &[Found]) {
 }
 
 fn list(root: &Root, is_wanted: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Vec<Found> {
+    let scanned = files(root, is_wanted).filter(|entry| is_scanned(entry.path()));
+    scanned.map(|entry| Found { is_link: entry.path_is_symlink(), path: entry.into_path() }).collect()
+}
+
+fn files<F: Fn(&Path) -> bool + Send + Sync + 'static>(
+    root: &Root,
+    is_wanted: F,
+) -> impl Iterator<Item = DirEntry> + use<F> {
     let is_wanted =
         move |entry: &DirEntry| !SKIPPED.iter().any(|name| entry.file_name() == *name) && is_wanted(entry.path());
     let mut walk = WalkBuilder::new(&root.path);
@@ -78,8 +95,5 @@ fn list(root: &Root, is_wanted: impl Fn(&Path) -> bool + Send + Sync + 'static) 
         .git_global(false)
         .max_depth(root.is_shallow.then_some(1))
         .filter_entry(is_wanted);
-    (walk.build().flatten())
-        .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()) && is_scanned(entry.path()))
-        .map(|entry| Found { is_link: entry.path_is_symlink(), path: entry.into_path() })
-        .collect()
+    walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
 }

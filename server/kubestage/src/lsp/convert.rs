@@ -5,7 +5,7 @@ use kubestage_syntax::{FileId, Span};
 use tower_lsp_server::ls_types::{DocumentChangeOperation as Operation, *};
 
 use super::documents::Documents;
-use crate::lines::{LineCache, Unit};
+use crate::lines::{LineCache, Lines, Unit};
 
 pub fn choose_encoding(client: &ClientCapabilities) -> PositionEncodingKind {
     let mut offered = client.general.iter().flat_map(|general| &general.position_encodings).flatten();
@@ -25,7 +25,10 @@ pub struct Converter<'a> {
 
 impl Converter<'_> {
     pub fn range(&self, span: Span) -> Range {
-        let lines = self.lines.of(span.file);
+        self.range_in(&self.lines.of(span.file), span)
+    }
+
+    pub fn range_in(&self, lines: &Lines, span: Span) -> Range {
         let position = |offset| {
             let (line, character) = lines.position(offset, self.unit);
             Position { line, character }

@@ -1,10 +1,14 @@
 //! The language server. One thread speaks the protocol; another owns the state, and runs jobs on it in their order.
 
+mod abilities;
 mod backend;
 mod convert;
 mod documents;
 mod handlers;
+mod markup;
 mod outbox;
+mod poll;
+mod publish;
 mod session;
 mod settings;
 mod spelling;
@@ -37,6 +41,7 @@ pub fn run(options: Options) -> Result<ExitCode> {
     let (outbox, deliver) = Outbox::new(service.inner().client.clone(), spellings.clone());
     let was_shut_down = service.inner().was_shut_down.clone();
     let server = Server::new(tokio::io::stdin(), tokio::io::stdout(), socket).concurrency_level(REQUESTS_IN_FLIGHT);
+    let session = Session::new(outbox, jobs.clone(), options);
     std::thread::Builder::new().name("protocol".into()).spawn(move || {
         runtime.spawn(deliver);
         runtime.block_on(server.serve(spellings.around(service)));
@@ -44,7 +49,7 @@ pub fn run(options: Options) -> Result<ExitCode> {
         runtime.shutdown_background();
         jobs.send(None)
     })?;
-    work(&queue, &mut std::mem::ManuallyDrop::new(Session::new(outbox, options)));
+    work(&queue, &mut std::mem::ManuallyDrop::new(session));
     Ok(if was_shut_down.load(Ordering::Relaxed) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -1,18 +1,20 @@
 //! The server's state, and what keeps it in step with the client.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::mpsc;
+use std::time::SystemTime;
 
 use kubestage_analysis::{Options, Workspace};
-use kubestage_model::Severity;
 use kubestage_syntax::{FileId, Span};
-use rustc_hash::{FxHashMap, FxHashSet};
-use tower_lsp_server::ls_types::notification::PublishDiagnostics;
 use tower_lsp_server::ls_types::*;
 
+use super::Job;
+use super::abilities::Abilities;
 use super::convert::{Converter, choose_encoding};
 use super::documents::{self, Document, Documents, Folder};
 use super::outbox::Outbox;
+use super::poll::Poller;
+use super::publish::Publisher;
 use super::settings::Settings;
 use crate::disk::{self, Root};
 use crate::lines::{LineCache, Unit};
@@ -20,7 +22,11 @@ use crate::lines::{LineCache, Unit};
 pub struct Session {
     pub workspace: Workspace,
     pub documents: Documents,
-    outbox: Outbox,
+    pub outbox: Outbox,
+    pub abilities: Abilities,
+    pub publisher: Publisher,
+    jobs: mpsc::Sender<Option<Job>>,
+    poller: Option<Poller>,
     client: ClientCapabilities,
     unit: Unit,
     command_line: Options,
@@ -30,19 +36,20 @@ pub struct Session {
     loaded: Option<(Vec<Root>, Options)>,
     is_outdated: bool,
     /// The protocol allows no diagnostics before the client's `initialized`.
-    has_started: bool,
+    pub has_started: bool,
     has_reported_error: bool,
-    /// The files whose diagnostics may differ from those in `published`, and for each whether to send them regardless.
-    to_publish: FxHashMap<Arc<Path>, bool>,
-    published: FxHashMap<Arc<Path>, (Uri, Vec<Diagnostic>)>,
 }
 
 impl Session {
-    pub fn new(outbox: Outbox, options: Options) -> Session {
+    pub fn new(outbox: Outbox, jobs: mpsc::Sender<Option<Job>>, options: Options) -> Session {
         Session {
             workspace: disk::load(&[], &options),
             documents: Documents::default(),
             outbox,
+            abilities: Abilities::default(),
+            publisher: Publisher::default(),
+            jobs,
+            poller: None,
             client: ClientCapabilities::default(),
             unit: Unit::Utf16,
             command_line: options.clone(),
@@ -52,12 +59,11 @@ impl Session {
             is_outdated: false,
             has_started: false,
             has_reported_error: false,
-            to_publish: FxHashMap::default(),
-            published: FxHashMap::default(),
         }
     }
 
     pub fn initialize(&mut self, params: InitializeParams) {
+        self.abilities = Abilities::new(&params);
         #[expect(deprecated, reason = "a client with no workspace folders sends only this")]
         let root = params.root_uri;
         let folders = params.workspace_folders.filter(|folders| !folders.is_empty());
@@ -94,6 +100,7 @@ impl Session {
             .open
             .insert(path.clone(), Document { uri: item.uri, version: item.version, text: item.text.as_str().into() });
         self.edited(&path, item.text);
+        self.poller.iter().for_each(Poller::nudge);
     }
 
     pub fn change(
@@ -108,11 +115,16 @@ impl Session {
         self.edited(&path, text);
     }
 
+    pub fn save(&mut self, uri: Uri) {
+        self.refresh([uri]);
+        self.poller.iter().for_each(Poller::nudge);
+    }
+
     pub fn close(&mut self, uri: Uri) {
         let Some(path) = self.documents.path(&uri) else { return };
         self.documents.open.remove(&path);
         self.workspace.drop_unsaved(&path);
-        self.to_publish.insert(path.as_path().into(), false);
+        self.publisher.touch(path.as_path().into());
         self.refresh_paths(vec![path]);
     }
 
@@ -139,44 +151,22 @@ impl Session {
             return;
         }
         let wanted = (self.roots(), self.options.clone());
-        if self.loaded.as_ref() != Some(&wanted) {
+        let must_load = self.loaded.as_ref() != Some(&wanted);
+        let _progress = (must_load && self.abilities.progress).then(|| self.outbox.progress("Indexing"));
+        let started = SystemTime::now();
+        if must_load {
             self.workspace = disk::load(&wanted.0, &wanted.1);
             for (path, document) in &self.documents.open {
                 self.workspace.set_unsaved(path, String::from(&document.text));
             }
-            self.to_publish.extend(
-                self.published
-                    .keys()
-                    .map(|path| (path.clone(), false))
-                    .filter(|(path, _)| !self.documents.open.contains_key(&**path)),
-            );
-            self.to_publish.extend(self.documents.open.keys().map(|path| (path.as_path().into(), true)));
+            self.publisher.start_over(&self.documents);
             self.loaded = Some(wanted);
         }
         for file in self.workspace.update() {
-            self.to_publish.entry(self.workspace.files().path(file)).or_insert(false);
+            self.publisher.touch(self.workspace.files().path(file));
         }
-    }
-
-    /// Sends the diagnostics that changed. Information is sent only for open files, where it can be read in place.
-    pub fn publish(&mut self) {
-        if !self.has_started {
-            return;
-        }
-        self.update();
-        let mut pending: Vec<(Arc<Path>, bool)> = self.to_publish.drain().collect();
-        pending.sort_by_key(|(_, is_edited)| !is_edited);
-        let (files, converter) = (self.workspace.files(), self.converter());
-        let ids: FxHashSet<FileId> = pending.iter().map(|(path, _)| files.id(path)).collect();
-        let mut by_file: FxHashMap<Arc<Path>, Vec<Diagnostic>> = FxHashMap::default();
-        for it in if ids.is_empty() { Vec::new() } else { self.workspace.diagnostics(|file| ids.contains(&file)) } {
-            let is_loud = it.finding.severity > Severity::Information && self.documents.is_in_folders(&it.path);
-            if is_loud || self.documents.open.contains_key(&*it.path) {
-                by_file.entry(it.path).or_default().push(converter.diagnostic(it.finding));
-            }
-        }
-        for (path, is_edited) in pending {
-            self.publish_file(path.clone(), by_file.remove(&path).unwrap_or_default(), is_edited);
+        if let Some((roots, _)) = self.loaded.as_ref().filter(|_| must_load && !self.abilities.watches_files) {
+            self.poller = Some(Poller::start(roots.clone(), started, self.jobs.clone()));
         }
     }
 
@@ -196,6 +186,14 @@ impl Session {
         Some(Span { file: self.workspace.files().id(&path), start: offset(range.start)?, end: offset(range.end)? })
     }
 
+    pub fn place(&self, params: &TextDocumentPositionParams) -> Option<Span> {
+        self.span(&params.text_document.uri, Range::new(params.position, params.position))
+    }
+
+    pub fn file(&self, uri: &Uri) -> Option<FileId> {
+        Some(self.workspace.files().id(&self.documents.path(uri)?))
+    }
+
     pub fn report_internal_error(&mut self) {
         if !std::mem::replace(&mut self.has_reported_error, true) {
             self.outbox.show(
@@ -207,26 +205,8 @@ impl Session {
 
     fn edited(&mut self, path: &Path, text: String) {
         self.workspace.set_unsaved(path, text);
-        self.to_publish.insert(path.into(), true);
+        self.publisher.edit(path.into());
         self.is_outdated = true;
-    }
-
-    fn publish_file(&mut self, path: Arc<Path>, diagnostics: Vec<Diagnostic>, is_edited: bool) {
-        let Some(uri) = self.documents.uri(&path) else { return };
-        let send = |uri, diagnostics, version| {
-            self.outbox.notify::<PublishDiagnostics>(PublishDiagnosticsParams { uri, diagnostics, version })
-        };
-        let (old_uri, old) = self.published.remove(&path).unwrap_or_else(|| (uri.clone(), Vec::new()));
-        // A client that spells the path in another way may take the two for different files.
-        if old_uri != uri {
-            send(old_uri.clone(), Vec::new(), None);
-        }
-        if is_edited || old_uri != uri || old != diagnostics {
-            send(uri.clone(), diagnostics.clone(), self.documents.open.get(&*path).map(|document| document.version));
-        }
-        if !diagnostics.is_empty() {
-            self.published.insert(path, (uri, diagnostics));
-        }
     }
 
     /// The repository around each workspace folder, and the folder of each open file that lies outside them.

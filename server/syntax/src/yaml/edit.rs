@@ -91,6 +91,11 @@ pub fn move_document(source: &str, moved: Span, before: Span) -> Option<Vec<Text
     Some(vec![TextEdit::new(at(place..place), &text, source), TextEdit::new(at(from), "", source)])
 }
 
+/// A string as a scalar, in quotes only if it needs them.
+pub fn string(string: &str) -> String {
+    Style::Flow.string(string)
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
     Block,

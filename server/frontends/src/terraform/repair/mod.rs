@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use kubestage_model::{Fix, Repair, Run, UnitId};
 
+use super::config::Kind;
 use super::tree::{Place, Tree};
 use crate::{Context, Speller};
 use editor::Editor;
@@ -61,6 +62,19 @@ impl Speller for Repairs {
             _ => None,
         };
         fix().into_iter().collect()
+    }
+
+    fn announce(&self, repair: &Repair) -> Option<String> {
+        let Repair::Split { stages, .. } = repair else { return None };
+        self.can_split.then(|| format!("Split into {} stages, keeping live objects", stages.count()))
+    }
+
+    fn edge_targets(&self, key: &str, unit: UnitId) -> Vec<(UnitId, String)> {
+        let found = self.trees.iter().find_map(|tree| Some((tree, tree.place_of(unit)?)));
+        let Some((tree, own)) = found.filter(|_| key == "depends_on") else { return Vec::new() };
+        let declarations = tree.nodes[own.node].module.declarations.iter().enumerate();
+        let targets = declarations.filter(|(_, it)| matches!(it.kind, Kind::Resource | Kind::Module | Kind::Data));
+        targets.map(|(position, it)| (tree.unit(Place { position, ..own }), it.address.to_string())).collect()
     }
 }
 

@@ -1,5 +1,13 @@
-//! A file for each request. The analysis is up to date when a handler starts.
+//! The answers to requests. The analysis is up to date when a handler starts.
 
 mod code_action;
+mod command;
+mod completion;
+mod labels;
+mod navigation;
 
-pub use code_action::code_actions;
+pub use code_action::{FIX_ALL, code_actions, resolve};
+pub use command::{COMMANDS, execute};
+pub use completion::completion;
+pub use labels::{code_lenses, inlay_hints};
+pub use navigation::{definitions, document_symbols, hover, references, workspace_symbols};

@@ -1,0 +1,133 @@
+//! Gets diagnostics to the client. One that pulls them gets those of its open files that way, and the others pushed.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kubestage_analysis::Label;
+use kubestage_model::Severity;
+use kubestage_syntax::FileId;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tower_lsp_server::ls_types::notification::PublishDiagnostics;
+use tower_lsp_server::ls_types::request::{CodeLensRefresh, InlayHintRefreshRequest, WorkspaceDiagnosticRefresh};
+use tower_lsp_server::ls_types::*;
+
+use super::documents::Documents;
+use super::session::Session;
+
+#[derive(Default)]
+pub struct Publisher {
+    /// The files whose diagnostics may differ from those that the client has, and for each whether it was edited.
+    pending: FxHashMap<Arc<Path>, bool>,
+    pushed: FxHashMap<Arc<Path>, (Uri, Vec<Diagnostic>)>,
+    pulled: FxHashMap<Arc<Path>, Vec<Diagnostic>>,
+    /// The labels that the client has fetched.
+    pub lenses: FxHashMap<Uri, Vec<Label>>,
+    pub hints: FxHashMap<Uri, Vec<Label>>,
+}
+
+impl Publisher {
+    pub fn touch(&mut self, path: Arc<Path>) {
+        self.pending.entry(path).or_insert(false);
+    }
+
+    pub fn edit(&mut self, path: Arc<Path>) {
+        self.pending.insert(path, true);
+    }
+
+    /// For a workspace that was loaded anew.
+    pub fn start_over(&mut self, documents: &Documents) {
+        let open = documents.open.keys().map(|path| path.as_path().into());
+        for path in self.pushed.keys().cloned().chain(open) {
+            self.pending.entry(path).or_insert(false);
+        }
+    }
+}
+
+impl Session {
+    /// Sends the diagnostics that changed, and has the client fetch again what it keeps of other files.
+    pub fn publish(&mut self) {
+        if !self.has_started {
+            return;
+        }
+        self.update();
+        let mut pending: Vec<(Arc<Path>, bool)> = self.publisher.pending.drain().collect();
+        if pending.is_empty() {
+            return;
+        }
+        pending.sort_by_key(|(_, is_edited)| !is_edited);
+        let mut by_file = self.diagnostics_of(pending.iter().map(|(path, _)| &**path));
+        let mut must_pull = false;
+        for (path, is_edited) in &pending {
+            let diagnostics = by_file.remove(path).unwrap_or_default();
+            if self.abilities.pulls_diagnostics && self.documents.open.contains_key(&**path) {
+                must_pull |= !is_edited && self.publisher.pulled.get(path).is_some_and(|it| *it != diagnostics);
+                self.push(path.clone(), Vec::new(), false);
+            } else {
+                self.publisher.pulled.remove(path);
+                self.push(path.clone(), diagnostics, *is_edited);
+            }
+        }
+        if must_pull && self.abilities.refreshes_diagnostics {
+            self.outbox.refresh::<WorkspaceDiagnosticRefresh>();
+        }
+        self.refresh_labels(&pending);
+    }
+
+    pub fn pull(&mut self, uri: &Uri) -> DocumentDiagnosticReportResult {
+        let path = self.documents.path(uri);
+        let items = self.diagnostics_of(path.as_deref().into_iter()).into_values().next().unwrap_or_default();
+        self.publisher.pulled.extend(path.map(|path| (path.into(), items.clone())));
+        let full_document_diagnostic_report = FullDocumentDiagnosticReport { result_id: None, items };
+        let report = RelatedFullDocumentDiagnosticReport { related_documents: None, full_document_diagnostic_report };
+        DocumentDiagnosticReport::Full(report).into()
+    }
+
+    /// Information is given only for open files, where it can be read in place.
+    fn diagnostics_of<'a>(&self, paths: impl Iterator<Item = &'a Path>) -> FxHashMap<Arc<Path>, Vec<Diagnostic>> {
+        let ids: FxHashSet<FileId> = paths.map(|path| self.workspace.files().id(path)).collect();
+        let (converter, mut by_file) = (self.converter(), FxHashMap::<_, Vec<_>>::default());
+        for it in self.workspace.diagnostics(|file| ids.contains(&file)) {
+            let is_loud = it.finding.severity > Severity::Information && self.documents.is_in_folders(&it.path);
+            if is_loud || self.documents.open.contains_key(&*it.path) {
+                by_file.entry(it.path).or_default().push(converter.diagnostic(it.finding));
+            }
+        }
+        by_file
+    }
+
+    fn push(&mut self, path: Arc<Path>, diagnostics: Vec<Diagnostic>, is_edited: bool) {
+        let Some(uri) = self.documents.uri(&path) else { return };
+        let send = |uri, diagnostics, version| {
+            self.outbox.notify::<PublishDiagnostics>(PublishDiagnosticsParams { uri, diagnostics, version })
+        };
+        let (old_uri, old) = self.publisher.pushed.remove(&path).unwrap_or_else(|| (uri.clone(), Vec::new()));
+        // A client that spells the path in another way may take the two for different files.
+        if old_uri != uri {
+            send(old_uri.clone(), Vec::new(), None);
+        }
+        if is_edited || old_uri != uri || old != diagnostics {
+            send(uri.clone(), diagnostics.clone(), self.documents.open.get(&*path).map(|document| document.version));
+        }
+        if !diagnostics.is_empty() {
+            self.publisher.pushed.insert(path, (uri, diagnostics));
+        }
+    }
+
+    /// A client fetches the labels of an edited file by itself, but an edit changes those of other files too.
+    fn refresh_labels(&mut self, pending: &[(Arc<Path>, bool)]) {
+        let is_edited = |path: &Path| pending.iter().any(|(other, is_edited)| *is_edited && **other == *path);
+        let others = self.documents.open.iter().filter(|(path, _)| !is_edited(path));
+        let others: Vec<_> = others.map(|(path, it)| (&it.uri, self.workspace.files().id(path))).collect();
+        let are_outdated = |fetched: &FxHashMap<Uri, Vec<Label>>, current: &dyn Fn(FileId) -> Vec<Label>| {
+            others.iter().any(|(uri, file)| fetched.get(*uri).is_some_and(|it| *it != current(*file)))
+        };
+        if self.abilities.refreshes_lenses && are_outdated(&self.publisher.lenses, &|it| self.workspace.lenses(it)) {
+            self.publisher.lenses.clear();
+            self.outbox.refresh::<CodeLensRefresh>();
+        }
+        if self.abilities.refreshes_hints && are_outdated(&self.publisher.hints, &|it| self.workspace.stage_hints(it)) {
+            self.publisher.hints.clear();
+            self.outbox.refresh::<InlayHintRefreshRequest>();
+        }
+    }
+}
