@@ -54,6 +54,9 @@ impl Deployment {
                 let shared: &Arc<[UnitId]> = foresight.entry(key).or_insert_with(|| self.feeding(key.0, key.1));
                 unit.foresees = Some(shared.clone());
             }
+            if matches!(declaration.of_type, Type::Bundle(_, Expansion::Provider)) {
+                run.findings.extend(super::annotation::check(&unit.contents, &run));
+            }
             run.add(unit);
         }
         self.add_edges(&mut run);

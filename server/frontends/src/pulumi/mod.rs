@@ -1,5 +1,6 @@
 //! Pulumi projects in YAML, Python, TypeScript and JavaScript. Each stack is a run, and each resource a unit.
 
+mod annotation;
 mod code;
 mod declaration;
 mod last_good;

@@ -224,7 +224,7 @@ impl Interpreter<'_> {
             "endswith" | "endsWith" => return Some(verdict(Some(known?.ends_with(first.as_str()?)), span)),
             "includes" => return Some(verdict(self.contains(object, &first), span)),
             "split" if arguments.positional.len() == 1 => {
-                let pieces = known?.split(first.as_str().filter(|it| !it.is_empty())?);
+                let pieces = known.and(Some(text.as_str()))?.split(first.as_str().filter(|it| !it.is_empty())?);
                 let pieces: Vec<Val> = pieces.map(|it| Val::data(Value::text(text.part(it), span))).collect();
                 return self.afford(pieces.len()).then(|| self.heap.list(pieces, span));
             }
