@@ -144,7 +144,9 @@ fn assert_has(text: &str, parts: &[&str]) {
 
 #[test]
 fn only_a_sibling_of_the_installer_lacks_an_edge() {
-    for (fixture, sibling, place) in [(PYTHON_EDGES, "route(\"sibling", "__main__.py:6"), (TYPESCRIPT_EDGES, "route(\"sibling", "index.ts:20")] {
+    for (fixture, sibling, place) in
+        [(PYTHON_EDGES, "route(\"sibling", "__main__.py:6"), (TYPESCRIPT_EDGES, "route(\"sibling", "index.ts:20")]
+    {
         assert_eq!(faults(fixture), [format!("{place} warning missing-dependency")]);
         let without: String = fixture.split_inclusive('\n').filter(|line| !line.starts_with(sibling)).collect();
         assert_eq!(faults(&without), [""; 0]);
@@ -167,7 +169,13 @@ fn python_edges_are_added_in_the_style_of_the_file() {
 
 #[test]
 fn typescript_edges_are_added_in_the_style_of_the_file() {
-    let project = project(&TYPESCRIPT_REPAIRS.replace(";\n", ";\r\n").replace("{\n", "{\r\n").replace("[\n", "[\r\n").replace("stays\n", "stays\r\n"));
+    let project = project(
+        &TYPESCRIPT_REPAIRS
+            .replace(";\n", ";\r\n")
+            .replace("{\n", "{\r\n")
+            .replace("[\n", "[\r\n")
+            .replace("stays\n", "stays\r\n"),
+    );
     assert_has(
         &fixed(&project, "index.ts"),
         &[
@@ -191,7 +199,13 @@ def issue(*after):
 fn an_edge_that_cannot_be_followed_silences_the_finding() {
     let with = |lines: &str| faults(&format!("//- /__main__.py\n{RELEASE}c = install(installCRDs=True)\n{lines}"));
     assert_eq!(with("issue()"), ["__main__.py:6 warning missing-dependency"]);
-    for edge in ["outside.everything()", "outside.thing", "*outside.things", "c if outside.flag else None", "{'a': c}[outside.key]"] {
+    for edge in [
+        "outside.everything()",
+        "outside.thing",
+        "*outside.things",
+        "c if outside.flag else None",
+        "{'a': c}[outside.key]",
+    ] {
         assert_eq!(with(&format!("issue({edge})")), [""; 0], "{edge}");
     }
     assert_eq!(with("c.status.apply(lambda _: issue())"), [""; 0]);
@@ -199,8 +213,17 @@ fn an_edge_that_cannot_be_followed_silences_the_finding() {
 }
 
 #[test]
+fn an_installer_that_only_its_name_recalls_gives_information() {
+    let program = "//- /__main__.py\nimport pulumi_kubernetes as k\nk.yaml.v2.ConfigFile('o', file='https://example.com/acme/operator.yaml')\n\
+        k.apiextensions.CustomResource('r', 'acme.io/v1', 'Rocket')\n";
+    assert_eq!(project(program).findings(), ["__main__.py:3 information missing-dependency"]);
+}
+
+#[test]
 fn each_stack_is_checked_with_its_settings() {
-    let program = format!("//- /__main__.py\n{RELEASE}c = install(installCRDs=True)\nif config.get_bool('issuer'):\n    issue()\n");
+    let program = format!(
+        "//- /__main__.py\n{RELEASE}c = install(installCRDs=True)\nif config.get_bool('issuer'):\n    issue()\n"
+    );
     let with = |stacks: &str| project(&format!("{program}{stacks}")).findings();
     assert_eq!(with(""), ["__main__.py:6 information missing-dependency"]);
     assert_eq!(with("//- /Pulumi.dev.yaml\nconfig: {}\n"), ["__main__.py:6 information missing-dependency"]);
@@ -217,18 +240,26 @@ fn crds_are_turned_on_where_the_values_are_written() {
              new k.apiextensions.CustomResource('i', {{ apiVersion: 'KIND', metadata: {{ name: 'i' }} }}, {{ dependsOn: c }});\n"
         )
     };
-    let manager = |rest| chart(&format!("chart: 'cert-manager', version: 'v1.16.2', repositoryOpts: {{ repo: 'https://charts.jetstack.io' }}{rest}"));
+    let manager = |rest| {
+        chart(&format!(
+            "chart: 'cert-manager', version: 'v1.16.2', repositoryOpts: {{ repo: 'https://charts.jetstack.io' }}{rest}"
+        ))
+    };
     let repaired = |fixture: String, kind| fixed(&project(&fixture.replace("KIND", kind)), "index.js");
     let issuer = "cert-manager.io/v1', kind: 'ClusterIssuer";
     assert_has(&repaired(manager(", values"), issuer), &["{ crds: { enabled: true } };"]);
     assert_has(&repaired(manager(""), issuer), &["}, values: { crds: { enabled: true } } }"]);
-    let skipping = chart("chart: 'traefik', skipCrds: true, version: '34.4.1', repositoryOpts: { repo: 'https://traefik.github.io/charts' }");
+    let skipping = chart(
+        "chart: 'traefik', skipCrds: true, version: '34.4.1', repositoryOpts: { repo: 'https://traefik.github.io/charts' }",
+    );
     assert_has(&repaired(skipping, "traefik.io/v1alpha1', kind: 'Middleware"), &["'traefik', version"]);
 }
 
 #[test]
 fn the_version_comes_from_what_is_installed_locked_or_required() {
-    let python = format!("//- /__main__.py\n{RELEASE}k.yaml.v2.ConfigFile('w', file='issuer.yaml', opts=pulumi.ResourceOptions(parent=install(installCRDs=True)))\n");
+    let python = format!(
+        "//- /__main__.py\n{RELEASE}k.yaml.v2.ConfigFile('w', file='issuer.yaml', opts=pulumi.ResourceOptions(parent=install(installCRDs=True)))\n"
+    );
     let node = "//- /index.ts\nimport * as k from '@pulumi/kubernetes';\n\
         const parent = new k.helm.v3.Release('c', { chart: 'cert-manager', version: 'v1.16.2', repositoryOpts: { repo: 'https://charts.jetstack.io' }, values: { installCRDs: true } });\n\
         new k.yaml.v2.ConfigFile('w', { file: 'issuer.yaml' }, { parent });\n";
@@ -236,12 +267,37 @@ fn the_version_comes_from_what_is_installed_locked_or_required() {
     let ranged = "//- /pyproject.toml\n[project]\ndependencies = [\"pulumi-kubernetes-extras==1.0\", \"pulumi-kubernetes>=4.10\"]\n";
     let caret = "//- /package.json\n{\"dependencies\": {\"@pulumi/kubernetes\": \"^4.10.0\"}}\n";
     let old = [
-        (&*python, "", "requirements.txt\n# pulumi-kubernetes==5.0\npulumi_kubernetes >=4.10, <4.20 # why", "pulumi install"),
-        (&python, "", "pyproject.toml\n[tool.poetry.dependencies]\npulumi-kubernetes = { version = \"~4.18\" }", "pulumi install"),
+        (
+            &*python,
+            "",
+            "requirements.txt\n# pulumi-kubernetes==5.0\npulumi_kubernetes >=4.10, <4.20 # why",
+            "pulumi install",
+        ),
+        (
+            &python,
+            "",
+            "pyproject.toml\n[tool.poetry.dependencies]\npulumi-kubernetes = { version = \"~4.18\" }",
+            "pulumi install",
+        ),
         (&python, ranged, "uv.lock\n[[package]]\nname = \"pulumi-kubernetes\"\nversion = \"4.18.1\"", "uv sync"),
-        (&python, ranged, "Pipfile.lock\n{\"pulumi-kubernetes\": {\"hashes\": [],\n\"version\": \"==4.18.1\"}}", "pipenv"),
-        (&python, ranged, ".venv/lib/python3.12/site-packages/pulumi_kubernetes-4.18.1.dist-info/RECORD\n", "pulumi install"),
-        (node, caret, "package-lock.json\n{\"node_modules/@pulumi/kubernetes\": {\n \"version\": \"4.18.1\"}}", "npm install"),
+        (
+            &python,
+            ranged,
+            "Pipfile.lock\n{\"pulumi-kubernetes\": {\"hashes\": [],\n\"version\": \"==4.18.1\"}}",
+            "pipenv",
+        ),
+        (
+            &python,
+            ranged,
+            ".venv/lib/python3.12/site-packages/pulumi_kubernetes-4.18.1.dist-info/RECORD\n",
+            "pulumi install",
+        ),
+        (
+            node,
+            caret,
+            "package-lock.json\n{\"node_modules/@pulumi/kubernetes\": {\n \"version\": \"4.18.1\"}}",
+            "npm install",
+        ),
         (node, caret, "yarn.lock\n\"@pulumi/kubernetes@^4.10.0\":\n  version \"4.18.1\"", "yarn install"),
         (node, caret, "pnpm-lock.yaml\npackages:\n  '@pulumi/kubernetes@4.18.1': {}", "pnpm install"),
         (node, caret, "node_modules/@pulumi/kubernetes/package.json\n{\"version\": \"4.18.1\"}", "pulumi install"),
@@ -259,10 +315,14 @@ fn the_version_comes_from_what_is_installed_locked_or_required() {
 #[test]
 fn typed_objects_are_validated_under_the_names_of_the_schema() {
     let service = |fields: &str| {
-        let spec = format!("{{'cluster_ip': 'None', 'selector': {{'a_b': 'c'}}, 'ports': [k.core.v1.ServicePortArgs({fields})]}}");
+        let spec = format!(
+            "{{'cluster_ip': 'None', 'selector': {{'a_b': 'c'}}, 'ports': [k.core.v1.ServicePortArgs({fields})]}}"
+        );
         faults(&format!("//- /__main__.py\nimport pulumi_kubernetes as k\nk.core.v1.Service('s',\n spec={spec})\n"))
     };
     assert_eq!(service("port=80, target_port='http', app_protocol=None"), [""; 0]);
+    let options = "k.core.v1.Namespace('n', pulumi.ResourceOptions(protect=True))";
+    assert_eq!(faults(&format!("//- /__main__.py\nimport pulumi, pulumi_kubernetes as k\n{options}")), [""; 0]);
     assert_eq!(service("port='eighty'"), ["__main__.py:3 error schema"]);
 }
 
@@ -270,7 +330,9 @@ fn typed_objects_are_validated_under_the_names_of_the_schema() {
 fn python_refuses_status_on_built_in_kinds_in_every_version() {
     let with = |class: &str| {
         let account = "//- /a.yaml\napiVersion: v1\nkind: Namespace\nmetadata: {name: a}\nstatus: {}\n";
-        faults(&format!("//- /__main__.py\nfrom pulumi_kubernetes import yaml\nyaml.{class}('a', file='a.yaml')\n{account}"))
+        faults(&format!(
+            "//- /__main__.py\nfrom pulumi_kubernetes import yaml\nyaml.{class}('a', file='a.yaml')\n{account}"
+        ))
     };
     assert_eq!(with("ConfigFile"), ["a.yaml:4 error forbidden-status"]);
     assert_eq!(with("v2.ConfigFile"), [""; 0]);

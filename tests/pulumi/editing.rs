@@ -29,7 +29,9 @@ const PROGRAMS: [(&str, &str, &str); 5] = [
 ];
 
 fn open((fixture, runtime, path): (&str, &str, &str)) -> (Workspace, String) {
-    let system = MemoryFileSystem::from_fixture(&format!("//- /Pulumi.yaml\nname: shop\nruntime: {runtime}\n{fixture}{MANIFESTS}"));
+    let system = MemoryFileSystem::from_fixture(&format!(
+        "//- /Pulumi.yaml\nname: shop\nruntime: {runtime}\n{fixture}{MANIFESTS}"
+    ));
     let text = String::from_utf8(system.files[Path::new(path)].clone()).unwrap();
     let mut workspace = Workspace::new(Arc::new(system), &Options::default());
     workspace.add(Path::new("/Pulumi.yaml"));

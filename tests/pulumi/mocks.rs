@@ -44,23 +44,33 @@ fn register(project: &Project) -> Vec<Registered> {
 /// `names` are those of the program's own resources. An SDK's bundle stands for all of its objects.
 fn registered_order(all: &[Registered], names: &[String]) -> Pairs {
     let find = |urn: &str| all.iter().find(|it| it.urn == urn);
-    let is_bundle = |it: &Registered| ["kubernetes:yaml:", "kubernetes:helm.sh/v3:Chart"].iter().any(|of| it.token.starts_with(of));
+    let is_bundle =
+        |it: &Registered| ["kubernetes:yaml:", "kubernetes:helm.sh/v3:Chart"].iter().any(|of| it.token.starts_with(of));
     let parts = |name: &String| -> Vec<&Registered> {
         let own = all.iter().rfind(|it| it.name == *name && is_bundle(it));
         let Some(bundle) = own else { return all.iter().filter(|it| it.name == *name).take(1).collect() };
-        let is_inside = |it: &&Registered| std::iter::successors(Some(*it), |it| find(&it.parent)).any(|it| it.urn == bundle.urn);
+        let is_inside =
+            |it: &&Registered| std::iter::successors(Some(*it), |it| find(&it.parent)).any(|it| it.urn == bundle.urn);
         all.iter().filter(|it| !is_bundle(it)).filter(is_inside).collect()
     };
     let follows = |later: &Registered, earlier: &Registered| {
         let (mut pending, mut seen) = (vec![later], BTreeSet::new());
         while let Some(next) = pending.pop() {
-            pending.extend(next.after.iter().chain([&next.parent]).filter(|urn| seen.insert(*urn)).filter_map(|urn| find(urn)));
+            pending.extend(
+                next.after.iter().chain([&next.parent]).filter(|urn| seen.insert(*urn)).filter_map(|urn| find(urn)),
+            );
         }
         seen.contains(&earlier.urn)
     };
     names.iter().for_each(|name| assert!(!parts(name).is_empty(), "the SDK registers nothing for {name}"));
-    let is_ordered = |(first, second): &(String, String)| parts(second).iter().all(|it| parts(first).iter().all(|of| follows(it, of)));
-    names.iter().flat_map(|first| names.iter().map(move |second| (first.clone(), second.clone()))).filter(is_ordered).collect()
+    let is_ordered = |(first, second): &(String, String)| {
+        parts(second).iter().all(|it| parts(first).iter().all(|of| follows(it, of)))
+    };
+    names
+        .iter()
+        .flat_map(|first| names.iter().map(move |second| (first.clone(), second.clone())))
+        .filter(is_ordered)
+        .collect()
 }
 
 fn disagreements(project: &Project) -> Vec<String> {
@@ -74,12 +84,20 @@ fn disagreements(project: &Project) -> Vec<String> {
     }
     let order = Order::new(&run);
     let pairs = units.iter().flat_map(|first| units.iter().map(move |second| (first, second)));
-    let ours: Pairs = pairs.filter(|(first, second)| order.precedes(first.0, second.0)).map(|(a, b)| (a.1.clone(), b.1.clone())).collect();
+    let ours: Pairs = pairs
+        .filter(|(first, second)| order.precedes(first.0, second.0))
+        .map(|(a, b)| (a.1.clone(), b.1.clone()))
+        .collect();
     let names: Vec<String> = units.into_iter().map(|(_, name)| name).collect();
     let theirs = registered_order(&registered, &names);
-    let is_own = |it: &&Registered| it.token != "pulumi:pulumi:Stack" && !it.parent.contains("kubernetes:yaml:") && !it.parent.contains("v3:Chart");
-    let unseen = registered.iter().filter(is_own).filter(|it| !names.contains(&it.name)).map(|it| format!("we miss {}", it.urn));
-    let differences = ours.symmetric_difference(&theirs).map(|pair| format!("{pair:?} is ordered only for {}", if ours.contains(pair) { "us" } else { "the SDK" }));
+    let is_own = |it: &&Registered| {
+        it.token != "pulumi:pulumi:Stack" && !it.parent.contains("kubernetes:yaml:") && !it.parent.contains("v3:Chart")
+    };
+    let unseen =
+        registered.iter().filter(is_own).filter(|it| !names.contains(&it.name)).map(|it| format!("we miss {}", it.urn));
+    let differences = ours
+        .symmetric_difference(&theirs)
+        .map(|pair| format!("{pair:?} is ordered only for {}", if ours.contains(pair) { "us" } else { "the SDK" }));
     unseen.chain(differences).collect()
 }
 
@@ -99,7 +117,9 @@ fn the_cases_have_the_order_that_the_sdks_register() {
     // The first downloads a file and a chart, and the second fails on purpose.
     const UNRUNNABLE: [&str; 2] = ["classic-crds-first-by-configfile", "classic-status-unguarded-delete"];
     let is_code = |folder: &Path| ["__main__.py", "index.ts"].iter().any(|it| folder.join(it).exists());
-    let cases = cases::all().into_iter().filter(|it| is_code(&it.folder) && !UNRUNNABLE.iter().any(|name| it.folder.ends_with(name)));
+    let cases = cases::all()
+        .into_iter()
+        .filter(|it| is_code(&it.folder) && !UNRUNNABLE.iter().any(|name| it.folder.ends_with(name)));
     cases::assert_none(cases.collect(), |case| before_and_after_the_fix(&Project::copy_of(&case.folder)));
 }
 

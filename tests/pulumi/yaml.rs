@@ -128,10 +128,14 @@ fn a_package_declaration_pins_the_provider() {
 fn the_depends_on_annotation_must_name_an_object_of_the_same_group_and_form_no_ring() {
     let with = |first: &str, second: &str| {
         let object = |name, after| {
-            format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}, annotations: {{config.kubernetes.io/depends-on: '{after}'}}}}}}")
+            format!(
+                "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}, annotations: {{config.kubernetes.io/depends-on: '{after}'}}}}}}"
+            )
         };
         let objects = [object("a", first), object("b", second)].join(", ");
-        codes(&format!("resources:\n  all: {{type: 'kubernetes:yaml/v2:ConfigGroup', properties: {{objs: [{objects}]}}}}"))
+        codes(&format!(
+            "resources:\n  all: {{type: 'kubernetes:yaml/v2:ConfigGroup', properties: {{objs: [{objects}]}}}}"
+        ))
     };
     let (a, b) = ("/namespaces/default/ConfigMap/a", "/namespaces/default/ConfigMap/b");
     assert_eq!(with(b, ""), [""; 0]);

@@ -17,7 +17,9 @@ pub fn check(contents: &Contents, run: &Run) -> Vec<Finding> {
     for object in &contents.objects {
         let mut unit = Unit::new(object.name().unwrap_or_default(), object.span, &PROVIDER);
         let written = annotation(object);
-        let targets = written.iter().flat_map(|it| it.as_str().unwrap_or_default().split(',').map(|target| (target.trim(), it.span)));
+        let targets = written
+            .iter()
+            .flat_map(|it| it.as_str().unwrap_or_default().split(',').map(|target| (target.trim(), it.span)));
         for (target, span) in targets.filter(|(target, _)| !target.is_empty()) {
             match contents.objects.iter().position(|it| is_target(it, target)) {
                 Some(position) => unit.after.push(kubestage_model::Edge { to: UnitId(position as u32), span }),
@@ -36,7 +38,11 @@ pub fn check(contents: &Contents, run: &Run) -> Vec<Finding> {
     }
     findings.extend(Order::new(&graph).cycles().iter().map(|members| {
         let names: Vec<String> = members.iter().map(|it| format!("`{}`", graph[*it].name)).collect();
-        let message = format!("{} cannot order a cycle of `depends-on` annotations among {}. Remove one.", PROVIDER.plan, names.join(", "));
+        let message = format!(
+            "{} cannot order a cycle of `depends-on` annotations among {}. Remove one.",
+            PROVIDER.plan,
+            names.join(", ")
+        );
         Finding::error(Code::DependencyCycle, graph[members[0]].after[0].span, message)
     }));
     findings
@@ -50,5 +56,7 @@ fn is_target(object: &Object, target: &str) -> bool {
         _ => return false,
     };
     let own = object.body.as_ref().and_then(|it| it.str_at(&["metadata", "namespace"]));
-    object.gvk.name.is(group, kind) && object.name() == Some(name) && own.zip(namespace).is_none_or(|(own, named)| own == named)
+    object.gvk.name.is(group, kind)
+        && object.name() == Some(name)
+        && own.zip(namespace).is_none_or(|(own, named)| own == named)
 }

@@ -194,6 +194,8 @@ impl Deployment {
     pub fn is_awaited_whole(&self, id: UnitId) -> bool {
         let is_made_at_once = self.project.runtime == Runtime::Python && self.sdk_version() < [4, 9, 1];
         match self.program.get(id).of_type {
+            // YAML refuses such a bundle, and what takes its place is awaited.
+            _ if self.project.runtime == Runtime::Yaml => true,
             Type::Bundle(Source::ConfigFile | Source::ConfigGroup, Expansion::Sdk) => is_made_at_once,
             ref other => !other.is_sdk_bundle(),
         }

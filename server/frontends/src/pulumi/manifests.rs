@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use kubestage_kinds::{Definition, Gvk};
-use kubestage_model::{Contents, Name, Object, Provided, Role, Timing, Withheld};
+use kubestage_model::{Contents, Name, Object, Provided, Role, Severity, Timing, Withheld};
 use kubestage_syntax::yaml::{self, Dialect, Document};
-use kubestage_syntax::{Data, Entry, Span, Text, Value};
+use kubestage_syntax::{Data, Entry, Span, SyntaxError, Text, Value, normalize};
 
 use super::declaration::Declaration;
 use super::tools::is_crd;
 use super::types::{Expansion, Source, Type};
 use crate::helm::{self, Chart, Manifest, Release, Rendered};
-use crate::{Context, kubectl};
+use crate::{Context, kubectl, kustomize};
 
 /// The step of a bundle's CRDs and namespaces, and that of all else.
 const FIRST: Timing = Timing { lane: 0, looked_up: 0, created: 0 };
@@ -55,9 +55,14 @@ impl Sender<'_> {
             Type::Release => contents = helm::install(&self.release(), self.cx),
             Type::Command => {
                 let folder = self.folder.join(properties.str_at(&["dir"]).unwrap_or("."));
-                match properties.get("create").and_then(Text::of) {
-                    Some(script) => contents = kubectl::run_script(&script, *span, &folder, self.cx),
-                    None => contents.add_unevaluated(*span, "the command could not be worked out", REST),
+                match self.property(&["create"]) {
+                    script if matches!(script.data, Data::Unknown(_)) => {
+                        contents.add_unevaluated(*span, "the command could not be worked out", REST)
+                    }
+                    script => {
+                        let run = Text::of(&script).map(|it| kubectl::run_script(&it, *span, &folder, self.cx));
+                        contents = run.unwrap_or_default();
+                    }
                 }
             }
             Type::Unseen(hint) => contents.provide(Provided::Unseen { hint: hint.clone() }, *span, REST),
@@ -158,11 +163,19 @@ impl Sender<'_> {
     }
 
     fn add_directory(&self, rendered: &mut Rendered) {
-        rendered.rest.add_unevaluated(
-            self.declaration.span,
-            "the kustomization could not be found or worked out",
-            REST,
-        );
+        let (span, written) = (self.declaration.span, self.property(&["directory"]));
+        if let Some(url) = Text::of(&written).filter(|it| kustomize::is_remote(it.as_str())) {
+            return rendered.rest.append(kubectl::published_at(&url, span, REST, self.cx));
+        }
+        let folder = written.as_str().map(|it| normalize(&self.folder.join(it)));
+        let Some(folder) = folder.filter(|it| kustomize::file_in(it, self.cx).is_some()) else {
+            return rendered.rest.add_unevaluated(span, "the kustomization could not be found or worked out", REST);
+        };
+        let build = kustomize::build(&folder, span, self.cx);
+        rendered.manifests.extend(build.manifests().cloned().map(manifest));
+        rendered.rest.append(build.remote);
+        let failures = build.findings.into_iter().filter(|it| it.severity == Severity::Error);
+        rendered.rest.errors.extend(failures.map(|it| SyntaxError { span: it.span, message: it.message }));
     }
 
     /// The provider leaves out all hooks. The SDKs create them like any object, tests aside.

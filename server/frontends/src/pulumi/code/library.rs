@@ -85,6 +85,11 @@ impl Interpreter<'_> {
                 (Some((_, key)), 1) => self.write(table, key, span, first),
                 _ => self.heap[table].leave_open(&Flow::lost()),
             }
+            // Tells options from a resource's arguments, which may stand in the same position.
+            if name == "ResourceOptions" && self.heap[table].get("parent").is_none() && self.heap[table].open.is_none()
+            {
+                self.write(table, "parent", span, Val::null(span));
+            }
             return Some(Val::new(Kind::Table(table), span));
         }
         Some(match name {
