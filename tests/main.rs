@@ -9,6 +9,7 @@ mod helm_oracle;
 mod helmfile;
 mod kustomize_oracle;
 mod lsp;
+mod pulumi;
 mod schema;
 mod support;
 mod terraform;
