@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use kubestage_model::Order;
+use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::{code, lower};
@@ -114,8 +115,9 @@ fn before_and_after_the_fix(project: &Project) -> Vec<String> {
 #[test]
 #[ignore = "needs Pulumi's SDKs"]
 fn the_cases_have_the_order_that_the_sdks_register() {
-    // The first downloads a file and a chart, and the second fails on purpose.
-    const UNRUNNABLE: [&str; 2] = ["classic-crds-first-by-configfile", "classic-status-unguarded-delete"];
+    // The first downloads a file and a chart, the second needs an SDK that runs `helm`, and the third fails on purpose.
+    const UNRUNNABLE: [&str; 3] =
+        ["classic-crds-first-by-configfile", "classic-crds-folder-not-rendered", "classic-status-unguarded-delete"];
     let is_code = |folder: &Path| ["__main__.py", "index.ts"].iter().any(|it| folder.join(it).exists());
     let cases = cases::all()
         .into_iter()
@@ -128,7 +130,7 @@ fn the_cases_have_the_order_that_the_sdks_register() {
 fn every_way_to_write_or_repair_an_edge_has_the_order_that_the_sdks_register() {
     let fixtures = [code::PYTHON_EDGES, code::TYPESCRIPT_EDGES, code::PYTHON_REPAIRS, code::TYPESCRIPT_REPAIRS];
     let old_python = code::PYTHON_EDGES.replace("kubernetes==4.34.2", "kubernetes==3.21.3");
-    for fixture in fixtures.into_iter().chain([old_python.as_str()]) {
-        assert_eq!(before_and_after_the_fix(&super::project(fixture)), [""; 0], "{fixture}");
-    }
+    let fixtures = fixtures.into_par_iter().chain([old_python.as_str()]);
+    let found: Vec<_> = fixtures.map(|fixture| before_and_after_the_fix(&super::project(fixture))).collect();
+    assert!(found.iter().all(Vec::is_empty), "{found:#?}");
 }

@@ -202,7 +202,7 @@ impl Deployment {
     }
 
     fn add_edges(&self, run: &mut Run) {
-        // The shell of a bundle is what its children and its dependents wait for: its own edges, and none of its objects.
+        // The shell of a bundle is what its children wait for: its own edges, and none of its objects.
         let mut shells: Vec<UnitId> = self.program.iter().map(|(id, _)| id).collect();
         let mut children: Vec<Vec<UnitId>> = vec![Vec::new(); shells.len()];
         for (id, declaration) in self.program.iter() {
@@ -213,45 +213,41 @@ impl Deployment {
             declaration.options.parent.iter().for_each(|parent| children[parent.index()].push(id));
         }
         for (id, declaration) in self.program.iter() {
-            let awaited = |targets: &[Target]| self.awaited(id, targets, &shells, &children);
             let shell = shells[id.index()];
-            let mut own = awaited(&declaration.options.depends_on.after);
-            own.extend(declaration.options.parent.map(|it| shells[it.index()]));
+            let mut own = self.awaited(id, &declaration.options.depends_on.after, &children);
             own.extend(self.provider(id).filter(|_| declaration.of_type.is_kubernetes()));
-            let mut of_objects = awaited(&declaration.inputs.after);
-            of_objects.extend((shell != id).then_some(shell));
-            for (holder, targets) in [(shell, own), (id, of_objects)] {
-                run[holder].after.extend(targets.into_iter().map(|to| Edge { to, span: declaration.span }));
+            for (holder, targets) in [(shell, own), (id, self.awaited(id, &declaration.inputs.after, &children))] {
+                for to in targets {
+                    // An SDK looks for a component's children a moment later, and may then find newer ones too.
+                    let is_newer = to > id && self.project.runtime != Runtime::Yaml;
+                    let edges = if is_newer { &mut run[holder].maybe_after } else { &mut run[holder].after };
+                    edges.push(Edge { to, span: declaration.span });
+                }
             }
+            let edge = |to| Edge { to, span: declaration.span };
+            run[shell].after.extend(declaration.options.parent.map(|it| edge(shells[it.index()])));
+            run[id].after.extend((shell != id).then(|| edge(shell)));
         }
     }
 
     /// The units that `targets` stand for, in the dependencies of `dependent`.
-    fn awaited(
-        &self,
-        dependent: UnitId,
-        targets: &[Target],
-        shells: &[UnitId],
-        children: &[Vec<UnitId>],
-    ) -> Vec<UnitId> {
+    fn awaited(&self, dependent: UnitId, targets: &[Target], children: &[Vec<UnitId>]) -> Vec<UnitId> {
         let mut units = Vec::new();
         let mut pending = targets.to_vec();
         let mut expanded = Vec::new();
         while let Some(target) = pending.pop() {
             let id = target.id();
-            units.push(if target == Target::Objects(id) || self.is_awaited_whole(id) {
-                id
-            } else {
-                shells[id.index()]
-            });
             let of_type = &self.program.get(id).of_type;
+            // An SDK puts a component's children in its place, and waits for neither it nor what it depends on.
+            let is_replaced = *of_type == Type::Component && self.project.runtime != Runtime::Yaml;
+            if target == Target::Objects(id) || (self.is_awaited_whole(id) && !is_replaced) {
+                units.push(id);
+            }
             if (*of_type == Type::Component || of_type.is_sdk_bundle()) && !expanded.contains(&id) {
                 expanded.push(id);
-                // A program makes its resources in order, and a component has only the children made so far.
-                let exists = |child: &&UnitId| {
-                    **child < dependent || (self.project.runtime == Runtime::Yaml && **child != dependent)
-                };
-                pending.extend(children[id.index()].iter().filter(exists).map(|child| Target::Resource(*child)));
+                let is_inside = self.program.lineage(dependent).any(|it| it == id);
+                let awaited = children[id.index()].iter().filter(|child| !is_inside || **child < dependent);
+                pending.extend(awaited.map(|child| Target::Resource(*child)));
             }
         }
         units

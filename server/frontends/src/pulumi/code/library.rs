@@ -230,11 +230,11 @@ impl Interpreter<'_> {
         let declaration = self.program.get(id);
         match (&declaration.of_type, name) {
             (Type::Component, "registerOutputs" | "register_outputs") => return Val::null(span),
-            (Type::Component, "urn") => {}
+            (Type::Component, "urn") => return Val::unknown(Flow::to(Target::Objects(id)), span),
             (Type::Component, _) => return if self.is_python() { Val::lost(span) } else { Val::null(span) },
             // Only a Chart sets it.
             (Type::Bundle(source, Expansion::Sdk), "ready") if *source != Source::Chart => return Val::null(span),
-            (Type::Bundle(_, Expansion::Sdk), _) if name != "urn" => {
+            (Type::Bundle(_, Expansion::Sdk), _) => {
                 return Val::unknown(Flow::to(Target::Objects(id)), span);
             }
             _ => {}
