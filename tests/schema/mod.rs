@@ -28,8 +28,10 @@ spec:
             spec: {type: object, properties: {labels: {type: string}, size: {type: integer}}}
 ";
 
+/// The files whose own content is refused. Order is another matter, which a dry run cannot judge.
 fn files_with_errors(project: &Project) -> BTreeSet<String> {
-    let errors = project.findings().into_iter().filter(|finding| finding.contains(" error "));
+    let refusals = [" error schema", " error invalid-crd", " error syntax"];
+    let errors = project.findings().into_iter().filter(|finding| refusals.iter().any(|it| finding.ends_with(it)));
     errors.map(|finding| finding.split(':').next().unwrap().to_owned()).collect()
 }
 
