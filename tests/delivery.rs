@@ -12,6 +12,8 @@ spec:
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
 ";
 const OVEN: &str = "apiVersion: bakery.example.org/v1\nkind: Oven\nmetadata: {name: deck}\n";
+const ISSUER: &str =
+    "apiVersion: cert-manager.io/v1\nkind: ClusterIssuer\nmetadata: {name: ca}\nspec: {selfSigned: {}}\n";
 const SAME_APPLY: [&str; 1] = ["k8s/oven.yaml:2 error crd-in-same-apply"];
 const NOTHING: [&str; 0] = [];
 
@@ -75,6 +77,17 @@ fn a_script_that_may_work_is_not_reported() {
 }
 
 #[test]
+fn steps_of_a_script_are_in_order() {
+    let script = "kubectl apply -n shop -f - <<-EOF\n\tapiVersion: v1\n\tkind: ConfigMap\n\tmetadata: {name: $NAME}\n\tEOF\n\
+                  kubectl create ns shop --dry-run=client -o yaml | kubectl apply -f -\n\
+                  helm repo add j https://charts.jetstack.io\n\
+                  helm upgrade --install c j/cert-manager --version v1.16.1 --set crds.enabled=false\n\
+                  kubectl apply -f issuer.yaml\n";
+    let project = Project::new(&format!("//- /up.sh\n{script}//- /issuer.yaml\n{ISSUER}"));
+    assert_eq!(project.faults(), ["up.sh:3 error namespace-order", "up.sh:8 error crds-disabled"]);
+}
+
+#[test]
 fn targets_tasks_and_jobs_are_runs() {
     let files = [
         "//- /Makefile\nDIR ?= k8s\nK := kubectl\ndeploy: build\n\t@$(K) apply \\\n\t  -f $(DIR)\n",
@@ -127,6 +140,21 @@ fn flux_gets_a_dependency_and_waits_for_the_release() {
 }
 
 #[test]
+fn waves_order_applications_only_with_a_health_check() {
+    let [root, crds, ovens] =
+        [("apps", 0), ("crds", 0), ("ovens", 1)].map(|(it, wave)| application(it, &folder(it), wave));
+    let project = Project::new(&format!(
+        "//- /root.yaml\n{root}//- /apps/a.yaml\n{crds}---\n{ovens}//- /crds/a.yaml\n{CRD}//- /ovens/a.yaml\n{OVEN}"
+    ));
+    assert_eq!(project.faults(), ["ovens/a.yaml:2 warning missing-dependency"]);
+    project.write(
+        "argocd/values.yaml",
+        "configs:\n  cm:\n    resource.customizations.health.argoproj.io_Application: x\n",
+    );
+    assert_eq!(project.faults(), NOTHING);
+}
+
+#[test]
 fn an_application_set_makes_an_application_of_each_folder_and_element() {
     let generators = [
         "git: {repoURL: \"https://git.example.org/deploy.git\", revision: HEAD, directories: [{path: apps/*}]}",
@@ -141,4 +169,35 @@ fn an_application_set_makes_an_application_of_each_folder_and_element() {
         ));
         assert_eq!(project.faults(), ["apps/ovens/a.yaml:2 warning missing-dependency"]);
     }
+}
+
+#[test]
+fn terraform_sees_what_its_application_installs() {
+    let faults = |resource: &str, body: &str| {
+        let project = Project::new(&format!(
+            "//- /main.tf\nresource \"{resource}\" \"oven\" {{\n{body}\n}}\n\
+             resource \"kubectl_manifest\" \"app\" {{\n  yaml_body = file(\"app.yaml\")\n}}\n\
+             //- /app.yaml\n{}//- /crds/a.yaml\n{CRD}//- /oven.yaml\n{OVEN}",
+            application("crds", &folder("crds"), 0)
+        ));
+        let before = project.faults();
+        project.kubestage(&["fix", "--no-cluster"]);
+        (before, project.faults().len())
+    };
+    let unordered = faults("kubectl_manifest", "  yaml_body = file(\"oven.yaml\")");
+    assert_eq!(unordered, (vec!["main.tf:1 error missing-dependency".to_owned()], 0));
+    let planned = faults(
+        "kubernetes_manifest",
+        "  manifest = yamldecode(file(\"oven.yaml\"))\n  depends_on = [kubectl_manifest.app]",
+    );
+    assert_eq!(planned.0, ["main.tf:1 error crd-needed-at-plan"]);
+}
+
+#[test]
+fn a_subscription_installs_the_group_of_its_name_later() {
+    let subscription = "apiVersion: operators.coreos.com/v1alpha1\nkind: Subscription\nmetadata: {name: a}\nspec: {name: bakery-operator}\n";
+    assert_eq!(
+        Project::new(&format!("//- /all.yaml\n{OVEN}---\n{subscription}")).faults(),
+        ["all.yaml:2 error crd-in-same-apply"]
+    );
 }

@@ -42,7 +42,7 @@ impl FrontEnd for Roots {
             if trees.iter().any(|(.., reached)| reached.contains(&file.id)) {
                 continue;
             }
-            let (lowered, reached) = cx.reader.take_claims(|| follow_controllers(start(file, &files, cx).into(), cx));
+            let (lowered, reached) = cx.reader.take_claims(|| follow_controllers(start(file, cx).into(), cx));
             let reached = FxHashSet::from_iter(reached);
             trees.retain(|(root, ..)| !reached.contains(root));
             trees.push((file.id, lowered, reached));
@@ -71,8 +71,9 @@ fn is_in_chart(file: &SourceFile, cx: &Context) -> bool {
     templates.any(|it| cx.reader.resolve(&it.with_file_name("Chart.yaml")).is_some())
 }
 
-/// The run that applies `file`: with its kustomization if one lists it, and under Flux with its neighbours among `all`.
-fn start(file: &SourceFile, all: &[Arc<SourceFile>], cx: &Context) -> Run {
+/// The run that applies `file`: with its kustomization if one lists it, and under Flux
+/// with the Kustomizations and sources beside it.
+fn start(file: &SourceFile, cx: &Context) -> Run {
     let (span, folder) = (file.span().at_start(), file.folder());
     let mut run = Run::new(file.path.clone());
     run.is_presumed = !crate::repository::is_for_bootstrap(&file.path);
@@ -87,9 +88,10 @@ fn start(file: &SourceFile, all: &[Arc<SourceFile>], cx: &Context) -> Run {
             (unit.contents, run.findings) = (build.remote, build.findings);
         }
         _ => {
-            let is_companion =
-                |it: &&Arc<SourceFile>| it.id == file.id || (it.folder() == folder && is_flux(file) && is_flux(it));
-            for file in all.iter().filter(is_companion) {
+            let is_companion = |it: &SourceFile| is_flux(it) || it.text.contains("apiVersion: source.");
+            let paths = if is_flux(file) { cx.reader.walk(folder, 0) } else { vec![file.path.to_path_buf()] };
+            let files = paths.iter().filter(|it| has_manifest_extension(it)).filter_map(|it| cx.reader.peek(it).ok());
+            for file in files.filter(|it| it.id == file.id || is_companion(it)) {
                 cx.reader.claim(file.id);
                 let documents = file.yaml();
                 let error =

@@ -151,9 +151,11 @@ impl<'a> Converter<'a> {
                 let members = if node.kind() == "variable_assignment" { vec![node] } else { children(node) };
                 let assignments = members.into_iter().filter(|it| it.kind() == "variable_assignment");
                 let words = fields(node, "name").into_iter().chain(fields(node, "argument"));
+                let mut words = self.words(words.filter(|_| node.kind() == "command").collect());
+                words.extend(self.dash_after(node).filter(|_| !words.is_empty()));
                 let command = Statement::Command {
                     assignments: assignments.map(|it| self.assignment(it)).collect(),
-                    words: self.words(words.filter(|_| node.kind() == "command").collect()),
+                    words,
                     span: self.span(node),
                 };
                 fields(node, "redirect").into_iter().fold(command, |body, it| self.redirected(body, it))
@@ -161,6 +163,13 @@ impl<'a> Converter<'a> {
             "test_command" => Statement::Maybe(Vec::new()),
             _ => Statement::Block(Vec::new()),
         }
+    }
+
+    /// The grammar drops the `-` of `-f - <<EOF`.
+    fn dash_after(self, command: Node) -> Option<Word> {
+        let rest = self.script.as_str().get(command.end_byte()..)?.trim_start_matches([' ', '\t']);
+        let dash = self.script.part(rest.get(..1).filter(|it| *it == "-")?);
+        Some(Word { span: dash.span_of(0..1), parts: vec![(Part::Literal(dash), false)] })
     }
 
     /// The grammar hangs what follows a heredoc's start on the heredoc, and a redirect on a whole list.
