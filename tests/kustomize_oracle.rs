@@ -53,7 +53,9 @@ kind: Component
 resources: [job.yaml]
 patches:
   - target: {labelSelector: "tier in (hot, warm)"}
-    patch: '[{op: add, path: /spec/volumes/0, value: {name: z}}, {op: copy, from: /spec/host, path: /spec/alias}]'
+    patch: |
+      - {op: add, path: /spec/volumes/0, value: {name: z}}
+      - {op: copy, from: /spec/host, path: /spec/alias}
 //- /extra/job.yaml
 apiVersion: batch/v1
 kind: CronJob
@@ -160,6 +162,11 @@ fn difference(ours: &Value, theirs: &Value) -> Option<String> {
             Some(format!(".{}{}", it.key, difference(&it.value, theirs.get(&it.key).unwrap_or(&absent))?))
         });
         return differing.or(lacking.map(|it| format!(".{}", it.key)));
+    }
+    if let (Some(ours), Some(theirs)) = (ours.as_str(), theirs.as_str()) {
+        // kustomize's printer adds empty lines to folded scalars.
+        let [ours, theirs] = [ours, theirs].map(|text| text.lines().filter(|line| !line.is_empty()));
+        return ours.ne(theirs).then(String::new);
     }
     match (ours.as_list(), theirs.as_list()) {
         (Some(items), Some(others)) if items.len() == others.len() || ours.open => {
