@@ -65,9 +65,7 @@ impl Build {
                 is_on("includeTemplates") || is_on("includeSelectors"),
                 is_on("includeSelectors"),
             );
-            if labels.get("fields").is_some() {
-                self.blur();
-            }
+            self.add_at(items(labels, "fields"), labels.get("pairs"));
         }
         self.label(fields.get("commonLabels"), true, true);
         self.add_metadata("annotations", fields.get("commonAnnotations"), true);
@@ -95,6 +93,12 @@ impl Build {
             for plugin in self.documents_at(entry, folder, cx) {
                 match plugin.str_at(&["kind"]) {
                     Some("PatchTransformer" | "PatchJson6902Transformer") => self.apply_patch(&plugin, folder, cx),
+                    Some("LabelTransformer" | "AnnotationsTransformer") => {
+                        self.add_at(items(&plugin, "fieldSpecs"), plugin.get("labels").or(plugin.get("annotations")));
+                    }
+                    Some("NamespaceTransformer") => {
+                        self.resources.iter_mut().for_each(|it| it.move_to(&Value::unknown(plugin.span)));
+                    }
                     _ => self.blur(),
                 }
             }
@@ -155,6 +159,16 @@ impl Build {
             let paths = templates.map(|(_, path)| *path).chain(["metadata"]);
             let add = |value, path| fields::add_entries(&value, &format!("{path}/{key}"), pairs, true);
             resource.value = paths.fold(resource.value.clone(), add);
+        }
+    }
+
+    /// Adds `pairs` to the maps that field specs name.
+    fn add_at(&mut self, specs: &[Value], pairs: Option<&Value>) {
+        for (spec, path) in specs.iter().filter_map(|it| Some((it, it.str_at(&["path"])?.replace("[]", "")))) {
+            let (is_selected, creates) = (select::selector(spec), spec.get("create").and_then(Value::as_bool) == Some(true));
+            for resource in self.resources.iter_mut().filter(|it| is_selected(it) && path.len() < 1_000) {
+                resource.value = fields::add_entries(&resource.value, &path, pairs, creates);
+            }
         }
     }
 
