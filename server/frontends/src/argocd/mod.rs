@@ -1,5 +1,6 @@
 //! What Argo CD does for an Application and an ApplicationSet.
 
+mod chart;
 mod repair;
 mod sets;
 mod sources;
@@ -11,6 +12,7 @@ use kubestage_syntax::Value;
 use crate::Context;
 use crate::gitops::{Kind, Request, Tree};
 use crate::marks::CHECKS_APPLICATIONS;
+pub(crate) use chart::in_chart_values;
 pub(crate) use repair::{add_wave, enable_crds, skip_dry_run};
 pub(crate) use sets::add_set;
 pub(crate) use sync::{is_annotated, sync};

@@ -41,7 +41,6 @@ pub(super) fn load(tree: &Tree, request: &Request) -> (Loaded, Option<Site>) {
         let recurses = source.lookup(["directory", "recurse"]).is_some_and(|it| it.as_bool() != Some(false));
         let is_presumed = tree.site_above(request).is_none() && !recurses;
         let site = path
-            .filter(|_| source.get("plugin").is_none())
             .and_then(|it| Site::find(tree, request, url, it, is_presumed));
         let Some(folder) = site.as_ref().zip(path).map(|(site, path)| site.join(path)) else {
             match url.filter(|it| it.starts_with("oci://")) {
@@ -59,6 +58,7 @@ pub(super) fn load(tree: &Tree, request: &Request) -> (Loaded, Option<Site>) {
             }
             continue;
         };
+        let first = loaded.manifests.len();
         let is_detected = source.get("directory").is_none();
         if is_detected && kustomize::file_in(&folder, tree.cx).is_some() {
             let options = source.get("kustomize").map(Value::entries).unwrap_or_default().iter();
@@ -71,6 +71,11 @@ pub(super) fn load(tree: &Tree, request: &Request) -> (Loaded, Option<Site>) {
             loaded.add_chart(Chart::Local(folder), source, tree, request);
         } else {
             loaded.add_directory(&folder, source, recurses, tree.cx);
+        }
+        if let Some(plugin) = source.get("plugin") {
+            // Most plugins wrap the tool that the folder is written for.
+            loaded.manifests[first..].iter_mut().for_each(|it| *it = kustomize::blurred(it));
+            loaded.rest.add_unevaluated(plugin.span, "a plugin may add to it", Timing::default());
         }
         first_site = first_site.or(site);
     }

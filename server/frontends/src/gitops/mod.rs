@@ -4,9 +4,10 @@ mod operators;
 mod repair;
 mod roots;
 mod site;
+mod wrapper;
 
 use kubestage_kinds::GroupKind;
-use kubestage_model::{Contents, Edge, Object, Role, Run, Timing, Tool, Unit, UnitId};
+use kubestage_model::{Contents, Edge, Object, Provided, Provision, Role, Run, Timing, Tool, Unit, UnitId};
 use kubestage_syntax::{Span, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
@@ -15,6 +16,7 @@ use crate::{Context, Lowered, argocd, flux};
 pub(crate) use repair::declaration;
 pub use roots::Roots;
 pub(crate) use site::{Site, unseen_source};
+pub use wrapper::WithControllers;
 
 /// Objects that are followed in one run.
 const REQUESTS: usize = 10_000;
@@ -66,7 +68,7 @@ pub(crate) struct Tree<'a> {
 }
 
 /// Adds a unit for all that controllers install because of the run's objects. The run's own units keep their ids.
-pub fn follow_controllers(Lowered { mut run, speller }: Lowered, cx: &Context) -> Lowered {
+fn follow_controllers(Lowered { mut run, speller }: Lowered, cx: &Context) -> Lowered {
     let mut objects = run.units.iter().flat_map(|unit| &unit.contents.objects);
     if run.units.iter().any(|unit| unit.parent.is_some()) || !objects.any(|it| Kind::of(&it.gvk.name).is_some()) {
         return Lowered { run, speller };
@@ -77,6 +79,7 @@ pub fn follow_controllers(Lowered { mut run, speller }: Lowered, cx: &Context) -
     flux::connect(&mut tree);
     argocd::connect(&mut tree);
     operators::guess_groups(&mut tree);
+    tree.set_apart_what_is_running();
     tree.tell_clusters_apart();
     let nodes = tree.nodes;
     Lowered { run, speller: Some(Box::new(repair::Repairs { nodes, outer: speller })) }
@@ -94,6 +97,15 @@ impl Kind {
             ("Subscription", "operators.coreos.com") => Kind::Subscription,
             _ => return None,
         })
+    }
+
+    /// Whether the controller that carries out this kind of request brings `kind`.
+    fn comes_with(self, kind: &GroupKind) -> bool {
+        match self {
+            Kind::Kustomization | Kind::HelmRelease => kind.group.ends_with(".toolkit.fluxcd.io"),
+            Kind::Application | Kind::ApplicationSet => kind.group == "argoproj.io" && kind.kind.starts_with("App"),
+            Kind::FluxInstance | Kind::HelmChart | Kind::Subscription => Kind::of(kind) == Some(self),
+        }
     }
 }
 
@@ -238,6 +250,26 @@ impl Tree<'_> {
         let mut children: FxHashMap<UnitId, Vec<&Node>> = FxHashMap::default();
         self.nodes.iter().for_each(|node| children.entry(node.request.parent).or_default().push(node));
         children
+    }
+
+    /// A controller often manages itself. Its kinds, and the namespace of the first request that leads to a unit, were there
+    /// before that unit, so they go to a unit of their own that is in no order.
+    fn set_apart_what_is_running(&mut self) {
+        let mut running = Vec::new();
+        for node in &self.nodes {
+            let lineage: Vec<&Request> = self.run.lineage(node.unit).filter_map(|it| Some(&self.nodes[*self.positions.get(&it)?].request)).collect();
+            let was_there = |provision: &mut Provision| match &provision.what {
+                Provided::Kind(definition) => lineage.iter().any(|it| it.kind.comes_with(&definition.name)),
+                Provided::Namespace { name, .. } => lineage.last().is_some_and(|it| it.namespace.is_some() && it.namespace.as_deref() == name.known()),
+                _ => false,
+            };
+            running.extend(self.run[node.unit].contents.provisions.extract_if(.., was_there));
+        }
+        if let Some(span) = running.first().map(|it| it.span) {
+            running.iter_mut().for_each(|provision| provision.is_certain = false);
+            let contents = Contents { provisions: running, ..Contents::default() };
+            self.run.add(Unit { contents, is_on_demand: true, ..Unit::new("the controller", span, &Tool::LENIENT) });
+        }
     }
 
     /// A cluster with no name may be any, so the controller's own gets one once there is another.

@@ -4,12 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kubestage_kinds::Gvk;
-use kubestage_model::{Run, Unit, syntax_finding};
+use kubestage_model::{Run, Timing, Unit, syntax_finding};
 use kubestage_syntax::{FileId, SourceFile};
 use memchr::memmem;
 use rustc_hash::FxHashSet;
 
 use super::{Kind, follow_controllers};
+use crate::helm::Charts;
 use crate::kubectl::{KUBECTL, add_in_order, has_manifest_extension, is_manifest, masked};
 use crate::{Clue, Context, Entry, FrontEnd, Lowered, kustomize};
 
@@ -23,7 +24,12 @@ impl FrontEnd for Roots {
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
         let groups = ["argoproj.io/v1", "kustomize.toolkit.fluxcd.io/", "fluxcd.controlplane.io/"];
         let may_hold_one = groups.iter().any(|group| memmem::find(file.text.as_bytes(), group.as_bytes()).is_some());
-        (may_hold_one && first_kind(file).is_some()).then(|| Clue::at(path.clone()))
+        let is_template = || {
+            let holds = |kind| file.text.contains(kind);
+            path.iter().any(|it| it == "templates") && (holds("kind: Application") || holds("kind: Kustomization"))
+        };
+        let wraps_applications = file.name() == "Chart.yaml" && file.text.contains("argocd-apps");
+        (wraps_applications || (may_hold_one && (is_template() || first_kind(file).is_some()))).then(|| Clue::at(path.clone()))
     }
 
     /// Which file leads to which shows only once folders are built, so there is one entry for all.
@@ -34,15 +40,13 @@ impl FrontEnd for Roots {
     }
 
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
-        let is_written_out = |file: &Arc<SourceFile>| !is_in_chart(file, cx);
-        let files: Vec<_> =
-            entry.files.iter().filter_map(|it| cx.reader.peek(it).ok()).filter(is_written_out).collect();
+        let files = entry.files.iter().filter_map(|it| cx.reader.peek(it).ok());
         let mut trees: Vec<(FileId, Lowered, FxHashSet<FileId>)> = Vec::new();
-        for file in &files {
+        for file in files {
             if trees.iter().any(|(.., reached)| reached.contains(&file.id)) {
                 continue;
             }
-            let (lowered, reached) = cx.reader.take_claims(|| follow_controllers(start(file, cx).into(), cx));
+            let (lowered, reached) = cx.reader.take_claims(|| follow_controllers(start(&file, cx), cx));
             let reached = FxHashSet::from_iter(reached);
             trees.retain(|(root, ..)| !reached.contains(root));
             trees.push((file.id, lowered, reached));
@@ -66,17 +70,23 @@ fn first_kind(file: &SourceFile) -> Option<Kind> {
     })
 }
 
-fn is_in_chart(file: &SourceFile, cx: &Context) -> bool {
-    let mut templates = file.path.ancestors().filter(|it| it.ends_with("templates"));
-    templates.any(|it| cx.reader.resolve(&it.with_file_name("Chart.yaml")).is_some())
+/// The tool that applies `file` is not known, and may be the controller itself, so its objects are in no wrong order.
+fn start(file: &SourceFile, cx: &Context) -> Lowered {
+    let in_chart = file.path.ancestors().filter(|it| it.ends_with("templates") || it.ends_with("Chart.yaml"));
+    let chart = in_chart.filter_map(Path::parent).find(|it| cx.reader.resolve(&it.join("Chart.yaml")).is_some());
+    let installed = chart.and_then(|it| Charts.lower(&Entry { anchor: it.into(), files: Vec::new() }, cx).pop());
+    let mut lowered = installed.unwrap_or_else(|| applied(file, cx).into());
+    lowered.run.is_presumed = !crate::repository::is_for_bootstrap(&file.path);
+    let objects = lowered.run.units.iter_mut().flat_map(|unit| &mut unit.contents.objects);
+    objects.for_each(|object| object.timing = Timing::at(u32::MAX));
+    lowered
 }
 
 /// The run that applies `file`: with its kustomization if one lists it, and under Flux
 /// with the Kustomizations and sources beside it.
-fn start(file: &SourceFile, cx: &Context) -> Run {
+fn applied(file: &SourceFile, cx: &Context) -> Run {
     let (span, folder) = (file.span().at_start(), file.folder());
     let mut run = Run::new(file.path.clone());
-    run.is_presumed = !crate::repository::is_for_bootstrap(&file.path);
     let mut unit = Unit::new(file.name(), span, &KUBECTL);
     let built = kustomize::file_in(folder, cx).map(|_| cx.reader.take_claims(|| kustomize::build(folder, span, cx)));
     let is_flux = |file: &SourceFile| first_kind(file) == Some(Kind::Kustomization);
@@ -102,8 +112,6 @@ fn start(file: &SourceFile, cx: &Context) -> Run {
         }
     }
     add_in_order(&manifests, &mut 0, &mut unit.contents);
-    // The tool that applies these is not known, and may be the controller itself, so they are in no wrong order.
-    unit.contents.objects.iter_mut().for_each(|it| it.timing = kubestage_model::Timing::at(manifests.len() as u32 + 1));
     run.add(unit);
     run
 }
