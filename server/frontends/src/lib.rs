@@ -15,19 +15,19 @@ mod shell;
 mod terraform;
 
 pub use front_end::{Clue, Context, Entry, FrontEnd, Lowered, Settings, Speller};
-pub use gitops::follow_controllers;
+use gitops::WithControllers;
 pub use marks::{MARKS, Mark, RUNS_HELMFILE, RUNS_TERRAGRUNT};
 pub use shell::Command;
 
 /// A file that a run of one front end has claimed starts no run of a later one.
 pub static FRONT_ENDS: &[&dyn FrontEnd] = &[
-    &terraform::Terragrunt,
-    &terraform::Terraform,
-    &pulumi::Pulumi,
-    &helmfile::Helmfiles,
-    &gitops::Roots,
-    &kubectl::Scripts,
-    &helm::Charts,
-    &kustomize::Kustomizations,
-    &kubectl::LooseFiles,
+    &WithControllers(terraform::Terragrunt),
+    &WithControllers(terraform::Terraform),
+    &WithControllers(pulumi::Pulumi),
+    &WithControllers(helmfile::Helmfiles),
+    &WithControllers(gitops::Roots),
+    &WithControllers(kubectl::Scripts),
+    &WithControllers(helm::Charts),
+    &WithControllers(kustomize::Kustomizations),
+    &WithControllers(kubectl::LooseFiles),
 ];

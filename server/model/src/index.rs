@@ -97,7 +97,6 @@ impl Export {
             && (ours.span, ours.is_certain) == (theirs.span, theirs.is_certain)
             && (&our_unit.name, our_unit.span, &our_unit.cluster)
                 == (&their_unit.name, their_unit.span, &their_unit.cluster)
-            && (our_unit.parent.is_some(), self.run.is_presumed) == (their_unit.parent.is_some(), other.run.is_presumed)
             && (&self.run.anchor, &self.run.labels) == (&other.run.anchor, &other.run.labels)
     }
 }

@@ -40,8 +40,7 @@ pub(super) fn load(tree: &Tree, request: &Request) -> (Loaded, Option<Site>) {
         }
         let recurses = source.lookup(["directory", "recurse"]).is_some_and(|it| it.as_bool() != Some(false));
         let is_presumed = tree.site_above(request).is_none() && !recurses;
-        let site = path
-            .and_then(|it| Site::find(tree, request, url, it, is_presumed));
+        let site = path.and_then(|it| Site::find(tree, request, url, it, is_presumed));
         let Some(folder) = site.as_ref().zip(path).map(|(site, path)| site.join(path)) else {
             match url.filter(|it| it.starts_with("oci://")) {
                 Some(url) => {

@@ -257,10 +257,16 @@ impl Tree<'_> {
     fn set_apart_what_is_running(&mut self) {
         let mut running = Vec::new();
         for node in &self.nodes {
-            let lineage: Vec<&Request> = self.run.lineage(node.unit).filter_map(|it| Some(&self.nodes[*self.positions.get(&it)?].request)).collect();
+            let lineage: Vec<&Request> = self
+                .run
+                .lineage(node.unit)
+                .filter_map(|it| Some(&self.nodes[*self.positions.get(&it)?].request))
+                .collect();
             let was_there = |provision: &mut Provision| match &provision.what {
                 Provided::Kind(definition) => lineage.iter().any(|it| it.kind.comes_with(&definition.name)),
-                Provided::Namespace { name, .. } => lineage.last().is_some_and(|it| it.namespace.is_some() && it.namespace.as_deref() == name.known()),
+                Provided::Namespace { name, .. } => {
+                    lineage.last().is_some_and(|it| it.namespace.is_some() && it.namespace.as_deref() == name.known())
+                }
                 _ => false,
             };
             running.extend(self.run[node.unit].contents.provisions.extract_if(.., was_there));

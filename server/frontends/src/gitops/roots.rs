@@ -29,7 +29,8 @@ impl FrontEnd for Roots {
             path.iter().any(|it| it == "templates") && (holds("kind: Application") || holds("kind: Kustomization"))
         };
         let wraps_applications = file.name() == "Chart.yaml" && file.text.contains("argocd-apps");
-        (wraps_applications || (may_hold_one && (is_template() || first_kind(file).is_some()))).then(|| Clue::at(path.clone()))
+        (wraps_applications || (may_hold_one && (is_template() || first_kind(file).is_some())))
+            .then(|| Clue::at(path.clone()))
     }
 
     /// Which file leads to which shows only once folders are built, so there is one entry for all.

@@ -5,7 +5,7 @@ use kubestage_model::{Download, Provided, Timing, Withheld};
 use kubestage_syntax::{Cached, Value};
 
 use super::package::Origin;
-use super::{Release, Rendered, TEMPLATE_TIMING, extras, local, step};
+use super::{Manifest, Release, Rendered, TEMPLATE_TIMING, extras, local, step};
 use crate::Context;
 
 pub(super) fn render(
@@ -87,6 +87,10 @@ fn from_catalog(
         return rendered;
     };
     let mut rendered = extras::render(chart.extra_manifest_keys.iter().map(String::as_str), release, cx);
+    if name == "argocd-apps" {
+        let manifest = |value| Manifest { value, is_in_crds_folder: false, is_certain: true };
+        rendered.manifests.extend(crate::argocd::in_chart_values(&release.values).into_iter().map(manifest));
+    }
     let contents = &mut rendered.rest;
 
     let installation = installation(known, version, release);

@@ -165,7 +165,8 @@ impl Build {
     /// Adds `pairs` to the maps that field specs name.
     fn add_at(&mut self, specs: &[Value], pairs: Option<&Value>) {
         for (spec, path) in specs.iter().filter_map(|it| Some((it, it.str_at(&["path"])?.replace("[]", "")))) {
-            let (is_selected, creates) = (select::selector(spec), spec.get("create").and_then(Value::as_bool) == Some(true));
+            let (is_selected, creates) =
+                (select::selector(spec), spec.get("create").and_then(Value::as_bool) == Some(true));
             for resource in self.resources.iter_mut().filter(|it| is_selected(it) && path.len() < 1_000) {
                 resource.value = fields::add_entries(&resource.value, &path, pairs, creates);
             }

@@ -3,13 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Files, Reader};
+use super::{Files, Reader, Slot};
 
 impl Files {
     /// `mark` is no absolute path, so it can stand for the list in what a computation has read.
-    pub fn set_marked(&mut self, mark: &'static str, paths: Arc<[Arc<Path>]>) {
+    pub fn set_marked(&self, mark: &'static str, paths: Arc<[Arc<Path>]>) {
         if self.marked.insert(mark, paths.clone()).unwrap_or_default() != paths {
-            self.forget(self.id(Path::new(mark)));
+            // A list changes only with a file, which has advanced the revision already.
+            let id = self.id(Path::new(mark));
+            self.table.write().unwrap().slots[id.0 as usize] = Slot::new(Path::new(mark).into(), self.revision);
         }
     }
 }
@@ -17,6 +19,6 @@ impl Files {
 impl Reader<'_> {
     pub fn marked(&self, mark: &'static str) -> Arc<[Arc<Path>]> {
         self.depend_on(self.files.id(Path::new(mark)));
-        self.files.marked.get(mark).cloned().unwrap_or_default()
+        self.files.marked.get(mark).map(|paths| paths.clone()).unwrap_or_default()
     }
 }

@@ -54,7 +54,7 @@ pub struct Files {
     table: RwLock<Table>,
     /// Editor buffers and repairs that are not on disk yet.
     unsaved: BTreeMap<Arc<Path>, FileId>,
-    marked: FxHashMap<&'static str, Arc<[Arc<Path>]>>,
+    marked: dashmap::DashMap<&'static str, Arc<[Arc<Path>]>>,
     memos: reader::Memos,
     revision: u64,
 }
@@ -86,7 +86,7 @@ impl Files {
             system,
             table: RwLock::default(),
             unsaved: BTreeMap::new(),
-            marked: FxHashMap::default(),
+            marked: Default::default(),
             memos: Default::default(),
             revision: 0,
         }
