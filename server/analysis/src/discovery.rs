@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use kubestage_frontends::{Clue, Entry, FRONT_ENDS};
+use kubestage_frontends::{Clue, Entry, FRONT_ENDS, MARKS};
 use kubestage_model::{Code, Finding, Severity};
 use kubestage_syntax::{FileId, Files, Reader, Reads, Span};
 use rayon::prelude::*;
@@ -21,6 +21,7 @@ pub(crate) struct Discovery {
     scans: BTreeMap<Arc<Path>, Option<Scan>>,
     /// For each front end, whether its entries have to be worked out again.
     is_stale: Vec<bool>,
+    are_marks_stale: bool,
 }
 
 #[derive(Default)]
@@ -29,6 +30,7 @@ struct Scan {
     file: Option<FileId>,
     /// Each with the position of its front end.
     clues: Vec<(usize, Clue)>,
+    marks: [bool; MARKS.len()],
     refusal: Option<Box<Finding>>,
 }
 
@@ -40,7 +42,7 @@ pub(crate) struct Start {
 
 impl Discovery {
     pub fn new() -> Discovery {
-        Discovery { scans: BTreeMap::new(), is_stale: vec![true; FRONT_ENDS.len()] }
+        Discovery { scans: BTreeMap::new(), is_stale: vec![true; FRONT_ENDS.len()], are_marks_stale: false }
     }
 
     pub fn add(&mut self, path: Arc<Path>) {
@@ -52,6 +54,7 @@ impl Discovery {
         let below = self.scans.range::<Path, _>((std::ops::Bound::Included(path), std::ops::Bound::Unbounded));
         let gone: Vec<_> =
             below.map(|(it, _)| it.clone()).take_while(|it| it.starts_with(path)).filter(|it| !keep(it)).collect();
+        self.are_marks_stale |= !gone.is_empty();
         for (front_end, _) in gone.iter().filter_map(|path| self.scans.remove(path)?).flat_map(|scan| scan.clues) {
             self.is_stale[front_end] = true;
         }
@@ -69,10 +72,22 @@ impl Discovery {
             if old_clues != new.clues || old.as_ref().is_some_and(|old| old.file != new.file) {
                 old_clues.iter().chain(&new.clues).for_each(|(front_end, _)| self.is_stale[*front_end] = true);
             }
+            self.are_marks_stale |= old.as_ref().map(|old| old.marks).unwrap_or_default() != new.marks;
             refused.extend(old.iter().chain([&new]).filter_map(|scan| Some(scan.refusal.as_ref()?.span.file)));
             *slot = Some(new);
         }
+        self.publish_marks(files);
         refused
+    }
+
+    /// Tells `files` which of them have each mark.
+    fn publish_marks(&mut self, files: &Files) {
+        if std::mem::take(&mut self.are_marks_stale) {
+            for (position, mark) in MARKS.iter().enumerate() {
+                let marked = self.scans().filter(|(_, scan)| scan.marks[position]).map(|(path, _)| path.clone());
+                files.set_marked(mark.name, marked.collect());
+            }
+        }
     }
 
     /// The starts of one front end, if they may have changed since they were last taken.
@@ -108,8 +123,10 @@ impl Scan {
 
     fn read(path: &Arc<Path>, files: &Files) -> Scan {
         let reader = Reader::new(files);
+        let mut marks = [false; MARKS.len()];
         let (file, clues, refusal) = match reader.peek(path) {
             Ok(file) => {
+                marks = MARKS.map(|mark| (mark.is_on)(path, &file.text));
                 let scanners = FRONT_ENDS.iter().enumerate().filter(|(_, front_end)| front_end.scans(path));
                 (
                     Some(file.id),
@@ -128,6 +145,6 @@ impl Scan {
                 (None, Vec::new(), Some(Box::new(finding.at_most(Severity::Warning))))
             }
         };
-        Scan { reads: reader.finish(), file, clues, refusal }
+        Scan { reads: reader.finish(), file, clues, marks, refusal }
     }
 }
