@@ -158,16 +158,18 @@ fn waves_order_applications_only_with_a_health_check() {
 fn an_application_set_makes_an_application_of_each_folder_and_element() {
     let generators = [
         "git: {repoURL: \"https://git.example.org/deploy.git\", revision: HEAD, directories: [{path: apps/*}]}",
-        "list: {elements: [{path: apps/crds}, {path: apps/ovens}]}",
+        "list: {elements: [{path: apps/ovens}]}",
     ];
     for generator in generators {
         let project = Project::new(&format!(
             "//- /set.yaml\napiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {{name: all}}\nspec:\n  \
              generators: [{{{generator}}}]\n  template:\n    metadata: {{name: \"{{{{path}}}}\"}}\n    spec:\n      \
-             source: {{{}}}\n      syncPolicy: {{automated: {{}}}}\n//- /apps/crds/a.yaml\n{CRD}//- /apps/ovens/a.yaml\n{OVEN}",
+             source: {{{}}}\n      syncPolicy: {{automated: {{}}}}\n//- /apps/ovens/a.yaml\n{OVEN}---\n{CRD}",
             folder("\"{{ path }}\"")
         ));
-        assert_eq!(project.faults(), ["apps/ovens/a.yaml:2 warning missing-dependency"]);
+        assert_eq!(project.faults(), NOTHING);
+        project.write("set.yaml", "");
+        assert_eq!(project.faults(), ["apps/ovens/a.yaml:2 error crd-in-same-apply"]);
     }
 }
 

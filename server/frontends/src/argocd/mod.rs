@@ -64,9 +64,9 @@ pub(crate) fn add_application(tree: &mut Tree, request: Request) {
     let is_automated = request
         .spec(&["syncPolicy", "automated"])
         .is_some_and(|it| it.get("enabled").and_then(Value::as_bool) != Some(false));
-    // Nothing is known of how Applications are ordered that no parent and no script applies.
-    let is_stray =
-        tree.run.is_presumed && tree.run[request.parent].parent.is_none() && request.kind == Kind::Application;
+    // Only the waves of a parent Application can order Applications. Any others are left to their retries.
+    let has_waves = request.kind == Kind::Application
+        && tree.node_of(request.parent).is_some_and(|it| is_application(it.request.kind));
     let is_server_side = options.iter().flat_map(|it| it.items()).any(|it| it.as_str() == Some("ServerSideApply=true"));
     let tool = match (checks_applications(tree.cx), is_server_side) {
         (true, false) => &ARGO_CD,
@@ -75,7 +75,7 @@ pub(crate) fn add_application(tree: &mut Tree, request: Request) {
         (false, true) => &SERVER_SIDE_WITHOUT_HEALTH_CHECK,
     };
     let unit = tree.add(request, tool, contents, site, destination.as_deref());
-    (unit.retries, unit.is_on_demand) = (true, !is_automated || is_stray);
+    (unit.retries, unit.is_on_demand) = (true, !is_automated || !has_waves);
 }
 
 fn checks_applications(cx: &Context) -> bool {

@@ -22,15 +22,10 @@ pub(crate) fn add_set(tree: &mut Tree, request: Request) {
     if all.len() > APPLICATIONS || all.is_empty() {
         all = vec![Vec::new()];
     }
-    // Progressive syncs order them by labels, and a patch may change any field.
-    let has_own_order = request.spec(&["strategy"]).is_some() || request.spec(&["templatePatch"]).is_some();
     for parameters in all {
         let body =
             map_strings(&template, &|value, string| string.contains("{{").then(|| render(value, string, &parameters)));
-        let before = tree.nodes.len();
         super::add_application(tree, request.with_body(body.unwrap_or_else(|| template.clone())));
-        let unit = tree.nodes[before].unit;
-        tree.run[unit].is_on_demand |= has_own_order;
     }
 }
 

@@ -203,7 +203,7 @@ impl Tree<'_> {
         self.referable.iter().filter(move |((it, _), _)| it == kind).flat_map(|(_, it)| it).map(|(_, body)| body)
     }
 
-    fn node_of(&self, unit: UnitId) -> Option<&Node> {
+    pub fn node_of(&self, unit: UnitId) -> Option<&Node> {
         self.positions.get(&unit).map(|position| &self.nodes[*position])
     }
 

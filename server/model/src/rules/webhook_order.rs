@@ -14,6 +14,10 @@ Make the object depend on the operator's release, which waits for its pods by de
 pub fn check(subject: &Subject) -> Option<Finding> {
     let Subject { cx, object, unit, .. } = subject;
     let definition = subject.kind.definition(&object.gvk).filter(|_| object.role == Role::Applied)?;
+    // A bootstrap step that brings the CRD most often brings the operator too, and a controller tries again.
+    if unit.parent.is_some() && (subject.kind.is_installed_earlier || cx.engine.follows_unseen(&subject.need_for_kind())) {
+        return None;
+    }
     let guards = |source: &Source| {
         matches!(&source.provision.what, Provided::Webhook { group, plural }
             if *group == definition.name.group && (plural == "*" || *plural == definition.plural))
