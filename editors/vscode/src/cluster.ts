@@ -60,6 +60,8 @@ export class ClusterItem implements vscode.Disposable {
         { label: "$(refresh) Refresh the cluster", act: () => vscode.commands.executeCommand("kubestage.refresh") },
         { label: "$(circle-slash) Work offline", description: "read no cluster", act: () => set("enabled", false) },
       );
+    } else {
+      choices.unshift({ label: "$(cloud) Go online", act: () => set("enabled", true) });
     }
     const choice = await vscode.window.showQuickPick(choices, { title: "kubestage: cluster", placeHolder: message });
     await choice?.act();

@@ -63,10 +63,12 @@ impl Converter<'_> {
     }
 
     /// With the versions of open buffers where the client takes them, so that it refuses an edit that came too late.
-    /// `None` if the fix creates or deletes a file, and the client cannot.
+    /// `None` if the fix creates a file, and the client cannot.
+    ///
+    /// A file that the fix empties stays. An editor would delete it at once, while the text that moved out of it is
+    /// still in an unsaved buffer, and an apply at that moment would destroy the live objects.
     pub fn workspace_edit(&self, fix: &Fix) -> Option<WorkspaceEdit> {
         let support = self.client.workspace.as_ref().and_then(|workspace| workspace.workspace_edit.as_ref());
-        let can = |operation| support?.resource_operations.as_ref()?.contains(&operation).then_some(());
         let mut files: Vec<FileId> = Vec::new();
         for edit in &fix.edits {
             files.extend(Some(edit.span.file).filter(|file| !files.contains(file)));
@@ -75,17 +77,8 @@ impl Converter<'_> {
         for id in files {
             let (file, edits) = (&self.lines.of(id).file, fix.edits.iter().filter(|edit| edit.span.file == id));
             let uri = self.documents.uri(&file.path)?;
-            if kubestage_syntax::edit::apply(&file.text, edits.clone()).is_empty() {
-                can(ResourceOperationKind::Delete)?;
-                operations.push(Operation::Op(ResourceOp::Delete(DeleteFile {
-                    uri,
-                    options: None,
-                    annotation_id: None,
-                })));
-                continue;
-            }
             if self.lines.files.get(id).is_err() {
-                can(ResourceOperationKind::Create)?;
+                support?.resource_operations.as_ref()?.contains(&ResourceOperationKind::Create).then_some(())?;
                 operations.push(Operation::Op(ResourceOp::Create(CreateFile {
                     uri: uri.clone(),
                     options: None,

@@ -150,7 +150,7 @@ fn edit_of(session: &Session, fix: &Fix) -> Result<WorkspaceEdit, String> {
     if fix.is_refusal() {
         return Err(fix.title.clone());
     }
-    let reason = "this editor cannot create or delete files. Run `kubestage fix --unsafe`.";
+    let reason = "this editor cannot create files. Run `kubestage fix --unsafe`.";
     session.converter().workspace_edit(fix).ok_or_else(|| reason.into())
 }
 
