@@ -55,13 +55,16 @@ pub(super) fn guess_groups(tree: &mut Tree) {
         _ => None,
     });
     let mut seen: FxHashSet<_> = installed.cloned().collect();
-    let is_custom = |group: &str| {
-        builtin::in_group(group).is_empty() && !catalog::platforms().iter().any(|platform| platform.brings(group))
-    };
     let groups = contents().flat_map(|it| &it.objects).map(|it| it.gvk.name.group.clone());
-    let groups: Vec<_> = groups.filter(|it| seen.insert(it.clone()) && is_custom(it)).collect();
+    let groups: Vec<_> = groups.filter(|it| seen.insert(it.clone()) && builtin::in_group(it).is_empty()).collect();
     for (node, group) in subscriptions.iter().flat_map(|node| groups.iter().map(move |group| (node, group))) {
-        let first_label = GroupKind::new(&format!("{}.io", group.split('.').next().unwrap_or_default()), "");
+        let label = group.split('.').next().unwrap_or_default();
+        let first_label = GroupKind::new(&format!("{label}.io"), "");
+        // A platform has groups with everyday names, so one word in common is not enough there.
+        let package = node.request.spec_str(&["name"]).unwrap_or_default().trim_end_matches("-operator");
+        if package.replace('-', "") != label && catalog::platforms().iter().any(|platform| platform.brings(group)) {
+            continue;
+        }
         let contents = &mut tree.run[node.unit].contents;
         if contents.provisions[0].what.is_namesake_of(&first_label) {
             let is_certain = contents.provisions[0].is_certain;
