@@ -57,14 +57,17 @@ pub(crate) struct Node {
     pub site: Option<Site>,
 }
 
+/// An object with its namespace.
+type Referable = (Option<SmolStr>, Value);
+
 pub(crate) struct Tree<'a> {
     pub run: &'a mut Run,
     pub cx: &'a Context<'a>,
     pub nodes: Vec<Node>,
     /// The position in `nodes` of each unit's node.
     positions: FxHashMap<UnitId, usize>,
-    /// The sources and values that requests refer to, by kind and name, each with its namespace.
-    referable: FxHashMap<(SmolStr, SmolStr), Vec<(Option<SmolStr>, Value)>>,
+    /// The sources and values that requests refer to, by kind and name.
+    referable: FxHashMap<(SmolStr, SmolStr), Vec<Referable>>,
 }
 
 /// Adds a unit for all that controllers install because of the run's objects. The run's own units keep their ids.

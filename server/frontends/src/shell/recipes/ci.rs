@@ -11,6 +11,9 @@ const GITLAB: &str = ".gitlab-ci.yml";
 /// How far a GitLab job is followed through `extends`.
 const EXTENDS_DEPTH: usize = 11;
 
+/// Takes the job, the whole file's value, the folder of the checkout, and the file.
+type ReadJob = fn(&Value, &Value, &Text, &SourceFile) -> Vec<Action>;
+
 pub fn is_file(path: &Path) -> bool {
     let is_yaml = path.extension().is_some_and(|it| it == "yml" || it == "yaml");
     is_yaml && (path.ends_with(GITLAB) || path.parent().is_some_and(|it| it.ends_with(".github/workflows")))
@@ -21,7 +24,7 @@ pub fn read(file: &SourceFile) -> (Recipes, PathBuf) {
     let checkout = Text::computed(&folder.to_string_lossy(), file.span().at_start());
     let mut recipes = Vec::new();
     for root in file.yaml().iter().map(|it| &it.value) {
-        let (jobs, actions): (_, fn(&Value, &Value, &Text, &SourceFile) -> Vec<Action>) = match file.name() {
+        let (jobs, actions): (_, ReadJob) = match file.name() {
             GITLAB => (root.entries(), gitlab_job),
             _ => (root.get("jobs").map(Value::entries).unwrap_or_default(), github_job),
         };
