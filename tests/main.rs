@@ -2,6 +2,7 @@
 
 mod cases;
 mod cli;
+mod cluster;
 mod delivery;
 mod editors;
 mod helm;

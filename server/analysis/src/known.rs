@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use kubestage_kinds::schema::Schema;
-use kubestage_kinds::{Definition, Gvk, Scope, builtin, catalog, preferred_version};
+use kubestage_kinds::{Definition, Gvk, Scope, ServedKind, builtin, catalog, preferred_version};
 use kubestage_syntax::Span;
 use rustc_hash::FxHashSet;
 
@@ -59,6 +59,8 @@ impl<'a> KnownKind<'a> {
         let mut found: Vec<_> = definitions(workspace).filter(|(_, _, it)| it.name == gvk.name).collect();
         found.sort_by_key(|(run, ..)| !is_own(run));
         let candidates = found.iter().map(|(_, _, it)| (Origin::Workspace, *it));
+        let served = on_cluster(workspace).find(|it| it.definition.name == gvk.name);
+        let candidates = candidates.chain(served.map(|it| (Origin::Cluster, &*it.definition)));
         let candidates = candidates.chain(catalog::find_kind(&gvk.name).map(|it| (Origin::Catalog, &*it.definition)));
         let best = candidates.min_by_key(|(_, it)| (it.schema(&gvk.version).is_none(), it.crd.is_none()));
         let Some((origin, definition)) = best else { return KnownKind::default() };
@@ -72,8 +74,13 @@ impl<'a> KnownKind<'a> {
             versions: definition.served.iter().map(|it| it.as_str()).collect(),
             schema: definition.schema(&gvk.version),
             crd: name.map(|it| it.span).filter(|span| !span.is_empty()),
-            context: None,
-            copy: None,
+            context: workspace
+                .environment
+                .cluster
+                .as_ref()
+                .filter(|_| origin == Origin::Cluster)
+                .map(|it| &*it.context),
+            copy: served.filter(|_| origin == Origin::Cluster).and_then(|it| it.file.as_deref()),
             installers,
         }
     }
@@ -83,6 +90,7 @@ impl<'a> KnownKind<'a> {
 pub fn served_kinds(workspace: &Workspace) -> Vec<Served> {
     let mut defined: Vec<(Origin, &Definition)> =
         definitions(workspace).map(|(_, _, it)| (Origin::Workspace, it)).collect();
+    defined.extend(on_cluster(workspace).map(|it| (Origin::Cluster, &*it.definition)));
     defined.extend(catalog::kinds().map(|it| (Origin::Catalog, &*it.definition)));
     let mut seen = FxHashSet::default();
     defined.retain(|(_, it)| builtin::find(&it.name).is_none() && seen.insert(&it.name));
@@ -99,6 +107,10 @@ pub fn served_kinds(workspace: &Workspace) -> Vec<Served> {
     }
     served.sort_by(|a, b| (a.origin, &a.gvk.name).cmp(&(b.origin, &b.gvk.name)));
     served
+}
+
+fn on_cluster(workspace: &Workspace) -> impl Iterator<Item = &ServedKind> {
+    workspace.environment.cluster.iter().flat_map(|it| it.groups.values()).flat_map(|group| &group.kinds)
 }
 
 fn definitions(workspace: &Workspace) -> impl Iterator<Item = (&Run, UnitId, &Definition)> {

@@ -1,11 +1,12 @@
 //! Keeps every run and its report, and redoes only those that a change reaches.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubestage_frontends::{Context, Entry, FRONT_ENDS, FrontEnd, Settings, Speller};
-use kubestage_kinds::Release;
-use kubestage_model::{Environment, Index, Report, Run, Topic, check};
+use kubestage_kinds::{Difference, GroupKind, Release, Snapshot};
+use kubestage_model::{Download, Environment, Index, Report, Run, Topic, check};
 use kubestage_syntax::{FileId, FileSystem, Files, Reader, Reads};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,14 +15,22 @@ use crate::discovery::{Discovery, Start, is_scanned};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
-    /// The target release. The newest if none is given.
+    /// The target release. If none is given, the cluster's, and else the newest.
     pub release: Option<Release>,
+    /// These three say which cluster the caller should give to [`Workspace::set_cluster`].
+    pub no_cluster: bool,
+    pub context: Option<String>,
+    /// It can run programs, so only the command line may set it.
+    pub kubeconfig: Option<PathBuf>,
 }
 
 pub struct Workspace {
     pub(crate) files: Files,
     pub(crate) settings: Settings,
-    environment: Environment,
+    chosen_release: Option<Release>,
+    pub(crate) environment: Environment,
+    /// How the cluster has changed since the last update.
+    cluster_changes: Vec<Difference>,
     pub(crate) discovery: Discovery,
     /// A list for each front end.
     slots: Vec<Vec<Slot>>,
@@ -38,6 +47,7 @@ struct Slot {
 
 pub(crate) struct Lowering {
     pub reads: Reads,
+    release: Release,
     pub runs: Vec<CheckedRun>,
 }
 
@@ -53,7 +63,9 @@ impl Workspace {
         Workspace {
             files: Files::new(system),
             settings: Settings { release },
-            environment: Environment { release },
+            chosen_release: options.release,
+            environment: Environment { release, cluster: None },
+            cluster_changes: Vec::new(),
             discovery: Discovery::new(),
             slots: FRONT_ENDS.iter().map(|_| Vec::new()).collect(),
             index: Index::default(),
@@ -87,6 +99,31 @@ impl Workspace {
 
     pub fn drop_unsaved(&mut self, path: &Path) {
         self.files.drop_unsaved(path);
+    }
+
+    /// Takes effect with the next update, which rechecks only the runs that the change can affect.
+    pub fn set_cluster(&mut self, cluster: Option<Arc<Snapshot>>) {
+        self.cluster_changes.extend(Snapshot::differences(self.environment.cluster.as_deref(), cluster.as_deref()));
+        let release = self.chosen_release.or(cluster.as_ref().and_then(|it| it.release)).unwrap_or_default();
+        self.settings.release = release;
+        self.environment = Environment { release, cluster };
+    }
+
+    /// Takes note that something was downloaded.
+    pub fn refresh_caches(&mut self) {
+        self.files.refresh_caches();
+    }
+
+    /// The kinds whose schemas a cluster could give.
+    pub fn custom_kinds(&self) -> BTreeSet<GroupKind> {
+        let kinds = self.runs().flat_map(|checked| &checked.report).flat_map(|report| &report.custom_kinds);
+        kinds.collect::<FxHashSet<_>>().into_iter().cloned().collect()
+    }
+
+    /// What the units in the `selected` files take from the network.
+    pub fn downloads(&self, selected: impl Fn(FileId) -> bool) -> BTreeSet<Download> {
+        let units = self.runs().flat_map(|checked| &checked.run.units).filter(|unit| selected(unit.span.file));
+        units.flat_map(|unit| &unit.contents.downloads).cloned().collect()
     }
 
     /// Brings the findings up to date, and returns the files in which they may have changed.
@@ -135,7 +172,9 @@ impl Workspace {
         let mut stale = Vec::new();
         for slot in slots {
             let is_claimed = slot.start.files.iter().all(|file| claimed.contains(file));
-            retired.extend(slot.lowering.take_if(|lowering| is_claimed || !lowering.reads.are_current(&self.files)));
+            retired.extend(slot.lowering.take_if(|lowering| {
+                is_claimed || lowering.release != self.settings.release || !lowering.reads.are_current(&self.files)
+            }));
             if !is_claimed && slot.lowering.is_none() {
                 stale.push(slot);
             }
@@ -147,8 +186,11 @@ impl Workspace {
     }
 
     fn check(&mut self, changed: &FxHashSet<Topic>, touched: &mut FxHashSet<FileId>) {
-        let is_current =
-            |report: &Report| changed.is_empty() || !report.consulted.iter().any(|topic| changed.contains(topic));
+        let cluster_changes = std::mem::take(&mut self.cluster_changes);
+        let is_current = |report: &Report| {
+            (changed.is_empty() || !report.consulted.iter().any(|topic| changed.contains(topic)))
+                && cluster_changes.iter().all(|difference| report.survives(difference))
+        };
         let runs =
             self.slots.iter_mut().flatten().filter_map(|slot| slot.lowering.as_mut()).flat_map(|it| &mut it.runs);
         let mut stale: Vec<&mut CheckedRun> =
@@ -167,7 +209,7 @@ impl Lowering {
         let runs = front_end.lower(entry, &Context { reader: &reader, settings });
         let runs =
             runs.into_iter().map(|it| CheckedRun { run: it.run.into(), speller: it.speller, report: None }).collect();
-        Lowering { reads: reader.finish(), runs }
+        Lowering { reads: reader.finish(), release: settings.release, runs }
     }
 }
 

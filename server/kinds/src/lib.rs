@@ -6,10 +6,12 @@ mod definition;
 mod gvk;
 pub mod schema;
 mod sending;
+mod snapshot;
 mod spelling;
 
 pub use builtin::Release;
 pub use definition::{Definition, Scope};
 pub use gvk::{GroupKind, Gvk, group_matches, preferred_version};
 pub use sending::Sending;
+pub use snapshot::{Difference, ServedGroup, ServedKind, Snapshot};
 pub use spelling::{likely_field, likely_typo_of};

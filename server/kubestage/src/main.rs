@@ -1,6 +1,8 @@
 //! The `kubestage` program: reads files, and speaks to terminals and editors.
 
+mod cache;
 mod cli;
+mod cluster;
 mod disk;
 mod lines;
 mod lsp;

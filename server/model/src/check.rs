@@ -1,8 +1,9 @@
 //! Runs every rule on one run.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-use kubestage_kinds::{GroupKind, Release};
+use kubestage_kinds::{Difference, GroupKind, Release, Snapshot};
 use kubestage_syntax::Span;
 use rustc_hash::FxHashMap;
 
@@ -11,9 +12,10 @@ use crate::resolve::{Resolution, Resolver, Source};
 use crate::{Code, Finding, Index, Lookup, Object, Presence, Role, Run, Severity, Topic, Unit, UnitId, rules};
 
 /// What is known of the target, beside the workspace.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Environment {
     pub release: Release,
+    pub cluster: Option<Arc<Snapshot>>,
 }
 
 #[derive(Debug, Default)]
@@ -23,6 +25,19 @@ pub struct Report {
     pub unresolved: Vec<Span>,
     /// The report holds until the index changes on one of these.
     pub consulted: Vec<Topic>,
+    /// The kinds of its objects that are not built in, whose schemas a cluster could give.
+    pub custom_kinds: Vec<GroupKind>,
+}
+
+impl Report {
+    /// Whether it still holds after this change to the cluster.
+    pub fn survives(&self, difference: &Difference) -> bool {
+        !self.consulted.iter().any(|topic| match (topic, difference) {
+            (Topic::Group(group), Difference::Groups(groups)) => groups.contains(group),
+            (Topic::Group(_), Difference::Everywhere) => true,
+            _ => false,
+        })
+    }
 }
 
 pub(crate) struct RunContext<'a> {
@@ -44,7 +59,12 @@ pub(crate) struct Subject<'s, 'a> {
 }
 
 pub fn check(run: &Run, index: &Index, environment: &Environment) -> Report {
-    let cx = RunContext { run, environment, resolver: Resolver::new(run, index), engine: Engine::new(run) };
+    let cx = RunContext {
+        run,
+        environment,
+        resolver: Resolver::new(run, index, environment.cluster.as_deref()),
+        engine: Engine::new(run),
+    };
     let mut report = Report { findings: run.findings.clone(), ..Report::default() };
     report.findings.extend(rules::check_run(&cx));
     for (id, unit) in run.units() {
@@ -61,6 +81,8 @@ pub fn check(run: &Run, index: &Index, environment: &Environment) -> Report {
             let is_sensitive = name.is("", "Secret");
             findings.extend(rules::check_object(&subject).map(|it| Finding { is_sensitive, ..subject.hedged(it) }));
         }
+        let custom = resolutions.into_iter().filter(|(_, kind)| kind.builtin.is_none());
+        report.custom_kinds.extend(custom.map(|(name, _)| name.clone()));
         report.findings.extend(findings.into_iter().map(|finding| hedged_by_presence(finding, unit)));
     }
     if run.is_hypothetical {
@@ -129,6 +151,18 @@ impl<'s, 'a> Subject<'s, 'a> {
     pub fn finding(&self, code: Code, message: String) -> Finding {
         Finding::error(code, self.object.anchor, message)
             .with_related(self.object.span, format!("the {}", self.kind_name()))
+    }
+
+    /// A CRD that the cluster has already puts a fault of order off until the next cluster.
+    pub fn lowered_by_cluster(&self, mut finding: Finding) -> Finding {
+        let is_about_crd = matches!(
+            finding.code,
+            Code::CrdNeededAtPlan | Code::MissingDependency | Code::CrdInSameApply | Code::CrdsDisabled
+        );
+        let has_crd = self.kind.served.is_some_and(|it| it.definition.served.contains(&self.object.gvk.version));
+        let Some(cluster) = self.kind.cluster.filter(|_| is_about_crd && has_crd) else { return finding };
+        finding.message += &format!(" It works for now only because {cluster} has that CRD already.");
+        finding.at_most(Severity::Warning)
     }
 
     fn hedged(&self, mut finding: Finding) -> Finding {

@@ -1,6 +1,7 @@
 //! The one model that every tool is lowered to, and the one engine that judges it. Knows no tool by name.
 
 mod check;
+mod connected;
 mod contents;
 mod download;
 mod finding;

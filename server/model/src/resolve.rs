@@ -1,18 +1,20 @@
-//! Finds out where a kind comes from: this run, another run, the API server itself, or the catalog.
+//! Finds out where a kind comes from: this run, another run, the cluster, the API server itself, or the catalog.
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
 use kubestage_kinds::builtin::{self, Builtin};
-use kubestage_kinds::{Definition, GroupKind, Gvk, Scope, catalog, group_matches};
+use kubestage_kinds::{Definition, GroupKind, Gvk, Scope, ServedKind, Snapshot, catalog, group_matches};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::connected::Connected;
 use crate::index::Export;
 use crate::{Index, Provided, Provision, Run, Topic, Unit, UnitId, Withheld};
 
 pub(crate) struct Resolver<'a> {
     run: &'a Run,
     index: &'a Index,
+    snapshot: Option<&'a Snapshot>,
     own: FxHashMap<Topic, Vec<Source<'a>>>,
     /// Namespaces and webhooks, which have no topic that is valid outside the run.
     others: Vec<Source<'a>>,
@@ -37,15 +39,24 @@ pub(crate) struct Resolution<'a> {
     pub elsewhere: Vec<&'a Export>,
     /// A run that is surely finished before this one installs it.
     pub is_installed_earlier: bool,
+    /// The connected cluster, if it may be the unit's, and the kind as it serves it.
+    pub cluster: Option<Connected<'a>>,
+    pub served: Option<&'a ServedKind>,
     /// Units of this run that have its CRD and leave it out.
     pub withheld: Vec<(UnitId, &'a Withheld)>,
     pub catalog: Option<&'static catalog::KnownKind>,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(run: &'a Run, index: &'a Index) -> Resolver<'a> {
-        let mut resolver =
-            Resolver { run, index, own: FxHashMap::default(), others: Vec::new(), consulted: RefCell::default() };
+    pub fn new(run: &'a Run, index: &'a Index, snapshot: Option<&'a Snapshot>) -> Resolver<'a> {
+        let mut resolver = Resolver {
+            run,
+            index,
+            snapshot,
+            own: FxHashMap::default(),
+            others: Vec::new(),
+            consulted: RefCell::default(),
+        };
         for (id, unit) in run.units() {
             for provision in &unit.contents.provisions {
                 let source = Source { id, unit, provision };
@@ -80,14 +91,23 @@ impl<'a> Resolver<'a> {
         }
         // Loading the catalog takes a moment, which a workspace that has its own CRDs need not spend.
         let needs_catalog = installers.is_empty() && elsewhere.is_empty();
+        let cluster = self.cluster(unit, &kind.group);
         Resolution {
             builtin: None,
+            served: cluster.and_then(|it| it.find(kind)),
+            cluster,
             is_installed_earlier: elsewhere.iter().any(|export| self.comes_earlier(export, unit)),
             catalog: needs_catalog.then(|| catalog::find_kind(kind)).flatten(),
             installers,
             elsewhere,
             withheld,
         }
+    }
+
+    /// The connected cluster, if it may be that of `unit`, for a question about `group`.
+    pub fn cluster(&self, unit: &Unit, group: &str) -> Option<Connected<'a>> {
+        self.consulted.borrow_mut().insert(Topic::Group(group.into()));
+        Connected::to(unit, self.snapshot?)
     }
 
     /// This run's provisions on a group topic that may land on the cluster of `unit`.
@@ -136,7 +156,13 @@ impl<'a> Resolution<'a> {
             || !self.installers.is_empty()
             || !self.elsewhere.is_empty()
             || !self.withheld.is_empty()
+            || self.served.is_some()
             || self.catalog.is_some()
+    }
+
+    /// The cluster's definition, unless this run or an earlier one is about to replace it.
+    pub fn kept_by_cluster(&self) -> Option<&'a Arc<Definition>> {
+        self.served.filter(|_| self.installers.is_empty() && !self.is_installed_earlier).map(|it| &it.definition)
     }
 
     /// The provisions that decide what the kind looks like: this run's, else those of the rest of the workspace.
@@ -150,7 +176,14 @@ impl<'a> Resolution<'a> {
         let installed = self.deciding().filter_map(|(_, provision)| definition(provision));
         let uninstalled =
             self.withheld.iter().map(|(_, it)| &it.definition).chain(self.catalog.map(|it| &it.definition));
-        installed.chain(uninstalled).find(|definition| definition.may_serve(&gvk.version))
+        let described = self.kept_by_cluster().filter(|it| it.crd.is_some());
+        let served = self.served.map(|it| &it.definition);
+        described
+            .into_iter()
+            .chain(installed)
+            .chain(served)
+            .chain(uninstalled)
+            .find(|definition| definition.may_serve(&gvk.version))
     }
 
     pub fn scope(&self, gvk: &Gvk) -> Option<Scope> {

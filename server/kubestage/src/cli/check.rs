@@ -31,7 +31,7 @@ enum FailOn {
 
 pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
     let selection = Selection::new(&arguments.paths.paths)?;
-    let workspace = selection.load(options);
+    let workspace = selection.load(options)?;
     let report = Report::new(&workspace, &selection.current_folder, |path| selection.contains(path));
     if arguments.show_unevaluated {
         report.print_unevaluated();

@@ -46,7 +46,7 @@ pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
         (false, false) => Grade::Safe,
     };
     let selection = Selection::new(&arguments.paths.paths)?;
-    let mut workspace = selection.load(options);
+    let mut workspace = selection.load(options)?;
     let policy = Policy { allowed, prefers_conversion: arguments.prefer == Preference::Convert };
     let repaired = workspace.fix_all(|path| selection.contains(path), policy);
     let versions: Vec<_> = repaired

@@ -3,6 +3,7 @@
 mod check;
 mod explain;
 mod fix;
+mod pull;
 mod selection;
 
 use std::path::PathBuf;
@@ -34,6 +35,8 @@ enum Command {
     Check(check::Arguments),
     /// Repair what can be repaired, and report the rest
     Fix(fix::Arguments),
+    /// Download the charts and URLs that the workspace names into the cache
+    Pull(pull::Arguments),
     /// Explain a finding's code
     Explain(explain::Arguments),
 }
@@ -44,7 +47,13 @@ struct Shared {
     /// Do not read from any cluster
     #[arg(long, global = true)]
     no_cluster: bool,
-    /// The Kubernetes release to check against [default: the newest]
+    /// The kubeconfig's context to check against [default: the current one]
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+    /// The kubeconfig to use [default: KUBECONFIG, else ~/.kube/config]
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The Kubernetes release to check against [default: the cluster's, else the newest]
     #[arg(long, global = true, value_name = "X.Y")]
     kubernetes_version: Option<Release>,
 }
@@ -57,11 +66,13 @@ struct Paths {
 }
 
 pub fn run(Arguments { command, shared }: Arguments) -> Result<ExitCode> {
-    let options = Options { release: shared.kubernetes_version };
+    let Shared { no_cluster, context, kubeconfig, kubernetes_version: release } = shared;
+    let options = Options { release, no_cluster, context, kubeconfig };
     match command {
         Command::Lsp { .. } => crate::lsp::run(options),
         Command::Check(arguments) => check::run(&arguments, &options),
         Command::Fix(arguments) => fix::run(&arguments, &options),
+        Command::Pull(arguments) => pull::run(&arguments, &options),
         Command::Explain(arguments) => explain::run(&arguments),
     }
 }

@@ -26,7 +26,7 @@ impl Selection {
     }
 
     /// The process ends with the command, so freeing the workspace would only take time.
-    pub fn load(&self, options: &Options) -> ManuallyDrop<Workspace> {
+    pub fn load(&self, options: &Options) -> Result<ManuallyDrop<Workspace>> {
         let roots = Root::outermost(self.paths.iter().map(|path| self.root_around(path)));
         let mut workspace = disk::load(&roots, options);
         // What is asked for by name is checked even if it is ignored.
@@ -34,7 +34,8 @@ impl Selection {
             disk::add_tree(&mut workspace, named);
         }
         workspace.update();
-        ManuallyDrop::new(workspace)
+        crate::cluster::consult(&mut workspace, options)?;
+        Ok(ManuallyDrop::new(workspace))
     }
 
     fn root_around<'a>(&'a self, path: &'a Path) -> &'a Path {

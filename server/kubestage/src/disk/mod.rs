@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubestage_analysis::{Options, Workspace};
-use kubestage_syntax::{FileSystem, FolderEntry, decode, limits, normalize};
+use kubestage_syntax::{Cached, FileSystem, FolderEntry, decode, limits, normalize};
 
 pub use walk::{Root, add_tree, decides_what_is_loaded, refresh, stamps};
 
@@ -66,6 +66,10 @@ impl FileSystem for Disk {
         let mut bytes = Vec::with_capacity(metadata.len() as usize);
         File::open(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
         Ok(bytes)
+    }
+
+    fn read_cached(&self, file: &Cached) -> io::Result<Vec<u8>> {
+        self.read(&crate::cache::path(file).ok_or(io::ErrorKind::NotFound)?)
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {

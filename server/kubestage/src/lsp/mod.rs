@@ -2,6 +2,7 @@
 
 mod abilities;
 mod backend;
+mod cluster;
 mod convert;
 mod documents;
 mod handlers;
@@ -61,6 +62,7 @@ fn work(queue: &mpsc::Receiver<Option<Job>>, session: &mut Session) {
             survive(session, job);
         }
         survive(session, Session::publish);
+        survive(session, Session::follow_cluster);
     }
 }
 

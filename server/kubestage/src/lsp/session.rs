@@ -10,6 +10,7 @@ use tower_lsp_server::ls_types::*;
 
 use super::Job;
 use super::abilities::Abilities;
+use super::cluster::Cluster;
 use super::convert::{Converter, choose_encoding};
 use super::documents::{self, Document, Documents, Folder};
 use super::outbox::Outbox;
@@ -26,6 +27,7 @@ pub struct Session {
     pub abilities: Abilities,
     pub publisher: Publisher,
     jobs: mpsc::Sender<Option<Job>>,
+    pub cluster: Cluster,
     poller: Option<Poller>,
     client: ClientCapabilities,
     unit: Unit,
@@ -49,6 +51,7 @@ impl Session {
             abilities: Abilities::default(),
             publisher: Publisher::default(),
             jobs,
+            cluster: Cluster::default(),
             poller: None,
             client: ClientCapabilities::default(),
             unit: Unit::Utf16,
@@ -162,11 +165,22 @@ impl Session {
             self.publisher.start_over(&self.documents);
             self.loaded = Some(wanted);
         }
+        self.cluster.lend_to(&mut self.workspace, &self.options);
         for file in self.workspace.update() {
             self.publisher.touch(self.workspace.files().path(file));
         }
         if let Some((roots, _)) = self.loaded.as_ref().filter(|_| must_load && !self.abilities.watches_files) {
             self.poller = Some(Poller::start(roots.clone(), started, self.jobs.clone()));
+        }
+    }
+
+    pub fn outdate(&mut self) {
+        self.is_outdated = true;
+    }
+
+    pub fn follow_cluster(&mut self) {
+        if self.has_started {
+            self.cluster.follow(&self.workspace, &self.options, &self.jobs, &self.outbox);
         }
     }
 

@@ -12,6 +12,15 @@ pub const SECTION: &str = "kubestage";
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
     kubernetes_version: Option<String>,
+    cluster: Option<ClusterSettings>,
+}
+
+/// Settings can come from a workspace, so none of them names a kubeconfig.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClusterSettings {
+    enabled: Option<bool>,
+    context: Option<String>,
 }
 
 impl Settings {
@@ -30,6 +39,10 @@ impl Settings {
         let release = version.map(str::parse).transpose().map_err(|error: String| anyhow!(error))?;
         let mut options = defaults.clone();
         options.release = release.or(defaults.release);
+        if let Some(ClusterSettings { enabled, context }) = &self.cluster {
+            options.no_cluster |= *enabled == Some(false);
+            options.context = context.clone().filter(|it| !it.is_empty()).or(options.context);
+        }
         Ok(options)
     }
 }

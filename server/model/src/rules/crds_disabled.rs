@@ -1,6 +1,6 @@
-use super::fault::{is_namesake, unseen_namesakes};
+use super::fault::may_come_unseen;
 use crate::check::{Subject, hedged_by_presence};
-use crate::{Code, Finding, Repair, Severity, Topic};
+use crate::{Code, Finding, Repair, Severity};
 
 pub const EXPLANATION: &str = r#"The chart that should install a CRD is configured not to, and nothing else installs it.
 
@@ -30,10 +30,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         return None;
     }
     let name = &subject.object.gvk.name;
-    let may_come_unseen = cx.engine.follows_unseen(&subject.need_for_kind())
-        || unseen_namesakes(subject).next().is_some()
-        || cx.resolver.exports(Topic::AnyGroup).any(|export| is_namesake(&export.provision().what, name));
-    let is_certain = withheld.is_certain && !may_come_unseen;
+    let is_certain = withheld.is_certain && !may_come_unseen(subject);
     let message = format!(
         "{} {} on a new cluster: `{}` leaves out the CRD of {}, and nothing else here installs it. {}",
         subject.resolving_command(),

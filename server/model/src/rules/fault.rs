@@ -72,7 +72,15 @@ impl Provided {
     }
 }
 
-pub(super) fn is_namesake(provided: &Provided, kind: &GroupKind) -> bool {
+/// Whether something that we cannot see into, in any run, may install the object's kind.
+pub(super) fn may_come_unseen(subject: &Subject) -> bool {
+    let Subject { cx, object, .. } = subject;
+    cx.engine.follows_unseen(&subject.need_for_kind())
+        || unseen_namesakes(subject).next().is_some()
+        || cx.resolver.exports(Topic::AnyGroup).any(|export| is_namesake(&export.provision().what, &object.gvk.name))
+}
+
+fn is_namesake(provided: &Provided, kind: &GroupKind) -> bool {
     const TOO_COMMON: [&str; 16] = [
         "app",
         "apps",

@@ -97,7 +97,7 @@ pub(crate) fn check_object(subject: &Subject) -> impl Iterator<Item = Finding> +
         webhook_order::check,
         crd_not_installed::check,
     ];
-    let on_kind = kind_rules.iter().find_map(|rule| rule(subject));
+    let on_kind = kind_rules.iter().find_map(|rule| rule(subject)).map(|it| subject.lowered_by_cluster(it));
     [on_kind, namespace_order::check(subject), scope::check(subject), forbidden_status::check(subject)]
         .into_iter()
         .flatten()

@@ -2,6 +2,7 @@ use kubestage_kinds::schema::{Fault, Request, Schema, validate};
 use kubestage_kinds::Gvk;
 use kubestage_syntax::{Entry, Value};
 
+use super::fault::may_come_unseen;
 use crate::check::Subject;
 use crate::resolve::definition;
 use crate::{Code, Finding, Repair, Role, Severity};
@@ -12,13 +13,32 @@ The object is judged as its tool sends it, against its CRD or the built-in kind:
 fields, enums, patterns, formats, bounds, repeated keys and CEL rules. A tool that lets the server drop an unknown
 field gets a warning. Values that are not known, and placeholders such as `${VAR}`, pass.
 
+The schema may be the connected cluster's. The finding is then a warning if that is a saved snapshot, or if the
+workspace installs a release of the CRD that cannot be seen.
+
 A misspelt field has a fix that renames it. It is unsafe, since the object then has a setting that it did not have."#;
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let object = subject.object;
     let Some(body) = object.body.as_ref().filter(|_| object.role == Role::Applied) else { return Vec::new() };
     let faults = faults(subject, &object.gvk, body).unwrap_or_default();
-    faults.into_iter().map(|fault| finding(subject, fault)).collect()
+    faults.into_iter().map(|fault| with_origin(subject, finding(subject, fault))).collect()
+}
+
+/// The schema of a custom kind, and whether it is the cluster's. That also stands in where only names are known.
+fn custom_schema<'a>(subject: &Subject<'_, 'a>, gvk: &Gvk) -> Option<(&'a Schema, bool)> {
+    let served = subject.kind.served.and_then(|it| it.definition.schema(&gvk.version));
+    let schema = subject.kind.definition(gvk)?.schema(&gvk.version).or(served)?;
+    Some((schema, served.is_some_and(|it| std::ptr::eq(it, schema))))
+}
+
+fn with_origin(subject: &Subject, mut finding: Finding) -> Finding {
+    let gvk = &subject.object.gvk;
+    let (Some(cluster), Some((_, true))) = (subject.kind.cluster, custom_schema(subject, gvk)) else { return finding };
+    finding.message += &format!(" The schema comes from {cluster}.");
+    let may_change = subject.kind.deciding().any(|(_, it)| definition(it).is_none_or(|it| it.crd.is_none()))
+        || may_come_unseen(subject);
+    finding.at_most(if cluster.snapshot.is_live && !may_change { Severity::Error } else { Severity::Warning })
 }
 
 /// The change of `apiVersion` alone, if the object is valid with it and loses no field.
@@ -42,7 +62,7 @@ fn faults(subject: &Subject, gvk: &Gvk, body: &Value) -> Option<Vec<Fault>> {
     if subject.kind.builtin.is_some() {
         return Some(validate(body, Schema::builtin(gvk)?, &request));
     }
-    let first = subject.kind.definition(gvk)?.schema(&gvk.version)?;
+    let (first, is_served) = custom_schema(subject, gvk)?;
     let mut faults = validate(body, first, &request);
     let mut seen = Vec::new();
     for (_, provision) in subject.kind.deciding() {
@@ -50,7 +70,7 @@ fn faults(subject: &Subject, gvk: &Gvk, body: &Value) -> Option<Vec<Fault>> {
             break;
         }
         let Some(other) = definition(provision).filter(|it| it.may_serve(&gvk.version)) else { continue };
-        let other = other.schema(&gvk.version)?;
+        let other = other.schema(&gvk.version).or(is_served.then_some(first))?;
         if !std::ptr::eq(first, other) && !seen.contains(&std::ptr::from_ref(other)) {
             seen.push(other);
             let theirs = validate(body, other, &request);

@@ -1,9 +1,11 @@
 use kubestage_kinds::builtin::{Builtin, current_api_version};
 use kubestage_kinds::preferred_version;
 
+use super::fault::may_come_unseen;
 use super::schema::version_change;
 use crate::check::Subject;
 use crate::resolve::definition;
+use crate::connected::Connected;
 use crate::{Code, Finding};
 
 pub const EXPLANATION: &str = r#"The kind exists, but not at that version.
@@ -12,15 +14,27 @@ A CRD serves only the versions that it lists with `served: true`. The tools repo
 missing CRD. A version of a built-in kind may also be newer than the target release.
 
 Use a version that is served, or install a release of the operator that serves yours. Fields often differ between
-versions.
+versions. Where only the connected cluster says so, the severity is that of `crd-not-installed`.
 
 The fix changes `apiVersion`, and is offered only where the object is valid at the new version as it stands."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
     if let Some(builtin) = subject.kind.builtin {
-        return check_builtin(subject, builtin);
+        let gvk = &subject.object.gvk;
+        // A cluster serves the alpha and beta versions of its release only if it is told to.
+        let is_optional = gvk.version.contains("alpha") || gvk.version.contains("beta");
+        let cluster = is_optional.then(|| subject.cx.resolver.cluster(subject.unit, &gvk.name.group)).flatten();
+        // With another target release, the cluster is about to be upgraded.
+        let cluster = cluster.filter(|it| it.snapshot.release == Some(subject.cx.environment.release));
+        return check_builtin(subject, builtin).or_else(|| check_cluster(subject, cluster?));
     }
     let gvk = &subject.object.gvk;
+    if subject.kind.kept_by_cluster().is_some_and(|it| it.may_serve(&gvk.version)) {
+        return None;
+    }
+    if subject.kind.deciding().next().is_none() {
+        return check_cluster(subject, subject.kind.cluster?).filter(|_| !may_come_unseen(subject));
+    }
     if subject.kind.deciding().any(|(_, it)| definition(it).is_none_or(|it| it.may_serve(&gvk.version) || it.served.is_empty())) {
         return None;
     }
@@ -28,6 +42,13 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     let served = preferred_version(&definition(provision)?.served)?;
     let finding = finding(subject, &format!("the CRD in `{}` does not serve", unit.name), Some(gvk.api_version_at(served)));
     Some(finding.with_related(provision.span, "the CRD comes from here"))
+}
+
+fn check_cluster(subject: &Subject, cluster: Connected) -> Option<Finding> {
+    let gvk = &subject.object.gvk;
+    let definition = Some(&cluster.find(&gvk.name)?.definition).filter(|it| !it.may_serve(&gvk.version))?;
+    let served = preferred_version(&definition.served).map(|version| gvk.api_version_at(version));
+    Some(finding(subject, &format!("{cluster} does not serve"), served).at_most(cluster.weight()))
 }
 
 fn check_builtin(subject: &Subject, builtin: &Builtin) -> Option<Finding> {

@@ -6,11 +6,12 @@ use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::*;
 
 use super::navigation::references;
+use crate::lsp::cluster;
 use crate::lsp::session::Session;
 
 pub const SHOW_REFERENCES: &str = "kubestage.showReferences";
 pub const SHOW_REASON: &str = "kubestage.showReason";
-pub const COMMANDS: [&str; 2] = [SHOW_REFERENCES, SHOW_REASON];
+pub const COMMANDS: [&str; 3] = [SHOW_REFERENCES, SHOW_REASON, cluster::REFRESH];
 
 /// An editor shows each choice as a button.
 const MOST_CHOICES: usize = 12;
@@ -19,6 +20,7 @@ pub fn execute(session: &mut Session, params: &ExecuteCommandParams) -> Result<O
     match params.command.as_str() {
         SHOW_REFERENCES => show_references(session, &argument(params)?),
         SHOW_REASON => session.outbox.show(MessageType::WARNING, &argument::<String>(params)?),
+        cluster::REFRESH => cluster::refresh(session),
         unknown => return Err(Error::invalid_params(format!("there is no command `{unknown}`"))),
     }
     Ok(None)
