@@ -61,5 +61,6 @@ fn sent<'a>(client: &'a Client, method: &str) -> Vec<&'a Value> {
 }
 
 fn wait_for_state(client: &mut Client, state: &str) {
+    println!("waiting for {state}");
     client.wait_until(|client| sent(client, "kubestage/status").last().is_some_and(|it| it["state"] == state));
 }

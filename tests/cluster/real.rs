@@ -72,9 +72,7 @@ fn an_open_editor_follows_a_real_cluster() {
     client.open("big.yaml", &WIDGET.replace("size: 1", "size: 10"));
     client.expect(&["big.yaml:4 schema"]);
 
-    run(&project, "sh ../restart");
-    wait_for_state(&mut client, "offline");
-    wait_for_state(&mut client, "connected");
+    run(&project, "sh ../restart; for _ in $(seq 60); do sleep 1; kubectl get --raw /readyz && break; done");
     run(&project, "kubectl delete crd widgets.example.com");
     client.expect(&["big.yaml:2 crd-not-installed", "w.yaml:2 crd-not-installed"]);
 

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{Fault, Kubeconfig, plugin};
 
-const REQUEST_DEADLINE: Duration = Duration::from_secs(10);
+pub const REQUEST_DEADLINE: Duration = Duration::from_secs(10);
 const RESPONSE_BYTES: usize = 64 << 20;
 pub const REQUESTS_AT_ONCE: usize = 8;
 pub const JSON: &str = "application/json";
@@ -53,9 +53,9 @@ impl Api {
         serde_json::from_slice(&bytes.await?).map_err(|_| Fault::Unreadable)
     }
 
-    /// The body of an answer, before it has arrived.
+    /// The body of an answer, before it has arrived. There is no deadline.
     pub async fn open(&self, path: &str, accept: &str) -> Result<Body, Fault> {
-        Ok(within(REQUEST_DEADLINE, self.send(path, accept, None)).await?.into_body())
+        Ok(self.send(path, accept, None).await?.into_body())
     }
 
     async fn send(&self, path: &str, accept: &str, tag: Option<&HeaderValue>) -> Result<Response<Body>, Fault> {

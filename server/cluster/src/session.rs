@@ -8,7 +8,7 @@ use futures_util::{StreamExt, stream};
 use kubestage_kinds::{Definition, GroupKind, Release, Scope, ServedGroup, ServedKind, Snapshot};
 use kubestage_syntax::{Span, Value};
 
-use crate::api::{Api, REQUESTS_AT_ONCE};
+use crate::api::{Api, REQUEST_DEADLINE, REQUESTS_AT_ONCE, within};
 use crate::cache::Cache;
 use crate::discovery::{self, Discovery, Kind};
 use crate::openapi::{Index, fingerprint_of};
@@ -59,7 +59,9 @@ impl Session {
         let discovery = discovery::read(api).await?;
         let saved = self.discovery.as_ref().filter(|(saved, _)| *saved == discovery);
         // A server that is starting lists only some of its CRDs.
-        if saved.is_none() && matches!(api.open("/readyz", "*/*").await, Err(Fault::Refused(500..))) {
+        if saved.is_none()
+            && matches!(within(REQUEST_DEADLINE, api.open("/readyz", "*/*")).await, Err(Fault::Refused(500..)))
+        {
             return Err(Fault::NotReady);
         }
         if saved.is_none_or(|(_, time)| time.elapsed().is_ok_and(|age| age > SAVE_EVERY)) {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{future, io};
 
+use futures_util::stream::{self, LocalBoxStream, StreamExt};
 use http_body_util::BodyExt;
-use kube::client::Body;
 use kubestage_kinds::Snapshot;
 use serde_json::Value;
 use tokio::select;
@@ -118,13 +118,14 @@ impl<F: Fn(Update)> Follower<F> {
     async fn stay_connected(&mut self, session: &mut Session, has_worked: &mut bool) -> Result<Infallible, Fault> {
         let api = Api::connect(&session.kubeconfig).await?;
         loop {
-            // The watch starts before the read, so that no change falls between them.
+            // The watch starts from before the read, so that no change falls between them.
             let mut events = match watch_crds(&api).await {
                 Err(fault @ (Fault::Unreachable(_) | Fault::Silent(_) | Fault::Refused(401))) => return Err(fault),
                 events => events.ok(),
             };
             let (started, longest) = (Instant::now(), if events.is_some() { WATCHED_PAUSE } else { UNWATCHED_PAUSE });
-            let mut pause = longest;
+            // A server that has just started publishes its schemas a moment later.
+            let mut pause = WATCH_PAUSE;
             while started.elapsed().as_secs() < WATCH_SECONDS {
                 let wanted = self.wanted.borrow_and_update().clone();
                 session.read(&api, &wanted).await?;
@@ -163,16 +164,24 @@ async fn kubeconfig_changes(target: &Target) {
     }
 }
 
-async fn watch_crds(api: &Api) -> Result<Body, Fault> {
+/// An item for each piece of the answer. A proxy may hold back even its headers until the first event.
+async fn watch_crds(api: &Api) -> Result<LocalBoxStream<'_, ()>, Fault> {
     let list: Value = api.get(&format!("{CRDS}?limit=1"), NAMES_ONLY).await?;
     let version = list["metadata"]["resourceVersion"].as_str().ok_or(Fault::Unreadable)?;
-    api.open(&format!("{CRDS}?watch=true&resourceVersion={version}&timeoutSeconds={WATCH_SECONDS}"), NAME_ONLY).await
+    let path = format!("{CRDS}?watch=true&resourceVersion={version}&timeoutSeconds={WATCH_SECONDS}");
+    let answer = stream::once(async move { api.open(&path, NAME_ONLY).await });
+    let events = answer.flat_map(|answer| match answer {
+        Ok(body) => body.into_data_stream().take_while(|it| future::ready(it.is_ok())).map(drop).boxed_local(),
+        Err(Fault::Refused(403..=405)) => stream::pending().boxed_local(),
+        Err(_) => stream::empty().boxed_local(),
+    });
+    Ok(events.fuse().boxed_local())
 }
 
 /// Waits for a burst of events, and says whether the watch goes on. What they say does not matter: every event leads
 /// to a read, and after an error, such as an expired version, the server ends the watch.
-async fn next_events(events: &mut Option<Body>) -> bool {
+async fn next_events(events: &mut Option<LocalBoxStream<'_, ()>>) -> bool {
     let Some(events) = events else { return future::pending().await };
-    let mut is_open = async || matches!(events.frame().await, Some(Ok(_)));
+    let mut is_open = async || events.next().await.is_some();
     is_open().await && tokio::time::timeout(FIRST_PAUSE, async { while is_open().await {} }).await.is_err()
 }
