@@ -76,7 +76,8 @@ fn an_open_editor_follows_a_real_cluster() {
     run(&project, "kubectl delete crd widgets.example.com");
     client.expect(&["big.yaml:2 crd-not-installed", "w.yaml:2 crd-not-installed"]);
 
-    run(&project, "kubectl config set users.admin.as nobody; if kubectl get crd; then exit 1; fi");
+    project.write("../kubeconfig", project.read("../kubeconfig").replace("user: {token", "user: {as: nobody, token"));
+    run(&project, "if kubectl get crd; then exit 1; fi");
     let admin =
         |script: &str| run(&project, &script.replace("kubectl", "kubectl --as admin --as-group system:masters"));
     admin(APPLY_CRD);
