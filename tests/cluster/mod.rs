@@ -16,7 +16,21 @@ use crate::support::client::Client;
 use crate::support::{KUBESTAGE, Project};
 
 const TOKEN: &str = "s3cr3t-t0ken";
+const CRD: &str = "apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  names: {kind: Widget, plural: widgets}
+  scope: Namespaced
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: SPEC}}}}]
+";
 const WIDGET: &str = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: one}\nspec: {size: 1}\n";
+
+/// The CRD of Widget, whose `spec` is an object with these further keywords.
+fn crd(keywords: &str) -> String {
+    CRD.replace("SPEC", &format!("{{type: object, {keywords}}}"))
+}
 
 /// Every finding as `PATH SEVERITY CODE`, and what was said on standard error.
 fn check(project: &Project, flags: &[&str]) -> (Vec<String>, String) {

@@ -3,20 +3,9 @@ use std::fs;
 use serde_json::json;
 
 use super::mock::serve;
-use super::{TOKEN, WIDGET, cached_files, holds_token};
+use super::{TOKEN, WIDGET, cached_files, crd, holds_token};
 use crate::support::Project;
 use crate::support::client::Client;
-
-const CRD: &str = "apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.com}
-spec:
-  group: example.com
-  names: {kind: Widget, plural: widgets}
-  scope: Namespaced
-  versions:
-    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object}}}}}
-";
 
 fn pull(project: &Project) -> (Option<i32>, String) {
     let output = project.kubestage(&["pull"]);
@@ -44,7 +33,7 @@ fn release(label: &str, repository: &str, chart: &str, version: &str) -> String 
 fn a_pulled_url_gives_its_crds_to_the_command_line_and_to_an_open_editor() {
     let server = serve(|path, headers| match path.split('?').next() {
         _ if !headers.contains("authorization: basic") => (401, Vec::new()),
-        Some("/all.yaml") => (200, CRD.into()),
+        Some("/all.yaml") => (200, crd("").into()),
         Some("/login") => (200, format!("token: {TOKEN}").into()),
         _ => (404, Vec::new()),
     });
@@ -80,7 +69,8 @@ fn a_pulled_url_gives_its_crds_to_the_command_line_and_to_an_open_editor() {
 #[ignore = "needs helm"]
 fn a_pulled_chart_gives_its_crds() {
     let chart = Project::new(&format!(
-        "//- /op/Chart.yaml\napiVersion: v2\nname: op\nversion: 1.2.3\n//- /op/crds/crd.yaml\n{CRD}"
+        "//- /op/Chart.yaml\napiVersion: v2\nname: op\nversion: 1.2.3\n//- /op/crds/crd.yaml\n{}",
+        crd("")
     ));
     let script = "helm package op && mkdir bare && cp op-*.tgz bare && helm repo index .";
     assert!(chart.command("sh").args(["-c", script]).output().unwrap().status.success());

@@ -3,27 +3,10 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-use super::{WIDGET, check, editor, wait_for_state};
+use super::{WIDGET, check, crd, editor, wait_for_state};
 use crate::support::{Project, repository};
 
-const APPLY_CRD: &str = r#"kubectl apply -f - <<CRD
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.com}
-spec:
-  group: example.com
-  names: {kind: Widget, plural: widgets}
-  scope: Namespaced
-  versions:
-    - name: v1
-      served: true
-      storage: true
-      schema:
-        openAPIV3Schema:
-          type: object
-          properties:
-            spec: {type: object, properties: {size: {type: integer}}, x-kubernetes-validations: [{rule: self.size < 9}]}
-CRD"#;
+const APPLY_CRD: &str = "kubectl apply -f ../crd.yaml";
 const ADD_BROKEN_API: &str = r#"kubectl apply -f - <<API
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
@@ -63,6 +46,10 @@ fn run(project: &Project, script: &str) {
 #[ignore = "needs kube-apiserver"]
 fn an_open_editor_follows_a_real_cluster() {
     let project = Project::new(&format!("//- /w.yaml\n{WIDGET}"));
+    project.write(
+        "../crd.yaml",
+        crd("properties: {size: {type: integer}}, x-kubernetes-validations: [{rule: self.size < 9}]"),
+    );
     let _lab = Lab::start(&project);
     let mut client = editor(&project);
     client.open("w.yaml", WIDGET);

@@ -1,16 +1,8 @@
 use super::mock::{Mock, State};
-use super::{WIDGET, check};
+use super::{WIDGET, check, crd};
 use crate::support::Project;
 
-const CRD: &str = "apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.com}
-spec:
-  group: example.com
-  names: {kind: Widget, plural: widgets}
-  scope: Namespaced
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
-";
+const ANY_FIELD: &str = "x-kubernetes-preserve-unknown-fields: true";
 
 #[test]
 fn a_kind_that_the_cluster_lacks_weighs_by_how_the_context_was_chosen() {
@@ -42,7 +34,7 @@ fn a_kind_that_the_cluster_lacks_weighs_by_how_the_context_was_chosen() {
 
 #[test]
 fn a_crd_that_the_cluster_has_lowers_a_fault_of_order_and_never_hides_it() {
-    let project = Project::new(&format!("//- /w.yaml\n{CRD}---\n{WIDGET}"));
+    let project = Project::new(&format!("//- /w.yaml\n{}---\n{WIDGET}", crd(ANY_FIELD)));
     let mock = Mock::start(&project, State::default());
     assert_eq!(check(&project, &[]).0, ["w.yaml error crd-in-same-apply"]);
     mock.state().has_widgets = true;
@@ -81,7 +73,8 @@ fn the_cluster_gives_schemas_versions_names_and_the_release() {
 
 #[test]
 fn a_crd_that_the_workspace_is_about_to_apply_outranks_the_clusters_schema() {
-    let project = Project::new(&format!("//- /crd.yaml\n{CRD}//- /w.yaml\n{}", WIDGET.replace("size", "newField")));
+    let project =
+        Project::new(&format!("//- /crd.yaml\n{}//- /w.yaml\n{}", crd(ANY_FIELD), WIDGET.replace("size", "newField")));
     let _mock = Mock::with_widgets(&project);
     assert_eq!(check(&project, &[]).0, [""; 0]);
 }

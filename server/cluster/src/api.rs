@@ -21,8 +21,10 @@ pub const JSON: &str = "application/json";
 pub struct Api {
     client: kube::Client,
     /// The answers that are asked for again and again, by their path.
-    tagged: RefCell<HashMap<String, (HeaderValue, Rc<[u8]>)>>,
+    tagged: RefCell<HashMap<String, Tagged>>,
 }
+
+type Tagged = (HeaderValue, Rc<[u8]>);
 
 impl Api {
     pub async fn connect(kubeconfig: &Kubeconfig) -> Result<Api, Fault> {

@@ -113,7 +113,7 @@ impl Session {
         self.without_schemas = outdated.keys().map(|group| (*group).to_owned()).collect();
         let Some(index) = &index else { return };
         let fetch = async |(group, kinds): (&&str, &Vec<_>)| (group.to_string(), index.crds(api, kinds).await);
-        let mut answers = stream::iter(&outdated).map(|it| fetch(it)).buffer_unordered(REQUESTS_AT_ONCE / 2);
+        let mut answers = stream::iter(&outdated).map(fetch).buffer_unordered(REQUESTS_AT_ONCE / 2);
         while let Some((group, answer)) = answers.next().await {
             let Ok(crds) = answer else { continue };
             for ((name, _), json) in outdated[&*group].iter().zip(crds) {
