@@ -74,6 +74,20 @@ fn completion_and_hover_use_snippets_and_markdown_only_where_they_are_understood
 }
 
 #[test]
+fn completion_sees_the_edits_just_before_it() {
+    let project = Project::new("");
+    let mut client = Client::start(&project);
+    client.open("a.yaml", "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n");
+    client.open("a.tf", OBJECT);
+    ask(&mut client, "hover", "a.yaml", (0, 0));
+    client.edit("a.yaml", (1, 6), (1, 9), "Service");
+    client.edit("a.yaml", (4, 0), (4, 0), "  cl");
+    titled(&ask(&mut client, "completion", "a.yaml", (4, 4))["items"], "label", "clusterIP");
+    client.edit("a.tf", (2, 0), (3, 0), &format!("  depends_on = []\n}}\n{RELEASE}"));
+    titled(&ask(&mut client, "completion", "a.tf", (2, 16))["items"], "label", "helm_release.keda");
+}
+
+#[test]
 fn an_installer_and_its_objects_lead_to_each_other() {
     let project = project(PLANNED);
     let mut client = able(&project);

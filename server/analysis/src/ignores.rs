@@ -13,6 +13,9 @@ use crate::cursor::{Cursor, Syntax, is_program, is_script};
 use crate::extent;
 
 const MARKER: &str = "kubestage:";
+const OPENINGS: [&str; 5] = ["{{/*", "{{- /*", "/*", "//", "#"];
+/// In one file.
+const MOST_COMMENTS: usize = 1_000;
 
 #[derive(Default)]
 pub struct Ignores {
@@ -21,11 +24,24 @@ pub struct Ignores {
     pub faults: Vec<Finding>,
 }
 
+struct Comment<'a> {
+    marker: usize,
+    /// Nothing else is on its line.
+    is_alone: bool,
+    /// What is between its brackets.
+    names: Option<&'a str>,
+}
+
 impl Ignores {
     pub fn of(file: &SourceFile) -> Arc<Ignores> {
         file.parsed(|_| {
             let mut ignores = Ignores::default();
-            memmem::find_iter(file.text.as_bytes(), MARKER).for_each(|marker| ignores.add(file, marker));
+            let mut comments = memmem::find_iter(file.text.as_bytes(), MARKER).filter_map(|at| Comment::at(&file.text, at));
+            comments.by_ref().take(MOST_COMMENTS).for_each(|comment| ignores.add(file, comment));
+            ignores.faults.extend(comments.next().map(|it| {
+                let message = format!("A file can have {MOST_COMMENTS} such comments, so those from here on silence nothing.");
+                Finding::error(Code::Syntax, Span::new(file.id, it.marker..it.marker + MARKER.len()), message)
+            }));
             ignores
         })
     }
@@ -35,18 +51,15 @@ impl Ignores {
         self.silenced.iter().any(|(code, range)| *code == finding.code && range.contains(&start))
     }
 
-    fn add(&mut self, file: &SourceFile, marker: usize) {
+    fn add(&mut self, file: &SourceFile, Comment { marker, is_alone, names }: Comment) {
         let (text, end) = (&file.text, line_end(&file.text, marker));
-        let Some(rest) = text[marker + MARKER.len()..end].trim_start().strip_prefix("ignore") else { return };
-        let Some(code_before) = before_comment(&text[line_start(text, marker)..marker]) else { return };
-        let Some((names, _)) = rest.trim_start().strip_prefix('[').and_then(|it| it.split_once(']')) else {
+        let Some(names) = names else {
             let message = "This comment silences nothing. Name the codes, as in `kubestage: ignore[schema]`.";
             return self.faults.push(Finding::error(Code::Syntax, Span::new(file.id, marker..end), message));
         };
-        let is_alone = code_before.trim().is_empty();
         let reach = if is_alone { reach_below(file, marker) } else { line_start(text, marker)..end };
         for name in names.split(',').map(str::trim) {
-            let start = name.as_ptr() as usize - text.as_ptr() as usize;
+            let start = offset_of(name, text);
             match Code::from_name(name) {
                 Some(code) => self.silenced.push((code, reach.clone())),
                 None => self.faults.push(unknown_code(name, Span::new(file.id, start..start + name.len()))),
@@ -71,19 +84,27 @@ impl Workspace {
     }
 }
 
-/// What stands before the comment that `start_of_line` ends in the opening of.
-fn before_comment(start_of_line: &str) -> Option<&str> {
-    let openings = ["{{/*", "{{- /*", "/*", "//", "#"];
-    let before = openings.iter().find_map(|it| start_of_line.trim_end().strip_suffix(it))?.trim_end_matches('#');
-    let quotes = before.matches('"').count() - before.matches("\\\"").count();
-    quotes.is_multiple_of(2).then_some(before)
+impl Comment<'_> {
+    fn at(text: &str, marker: usize) -> Option<Comment<'_>> {
+        let rest = text[marker + MARKER.len()..].trim_start_matches(' ').strip_prefix("ignore")?;
+        let lead = text[line_start(text, marker)..marker].trim_end();
+        let before = OPENINGS.iter().find_map(|it| lead.strip_suffix(it))?.trim_end_matches('#');
+        let is_in_string = (before.matches('"').count() - before.matches("\\\"").count()) % 2 == 1;
+        let list = rest[..line_end(rest, 0)].trim_start().strip_prefix('[').and_then(|it| it.split_once(']'));
+        (!is_in_string).then(|| Comment { marker, is_alone: before.trim().is_empty(), names: list.map(|it| it.0) })
+    }
+}
+
+/// `part` is borrowed from `text`.
+fn offset_of(part: &str, text: &str) -> usize {
+    part.as_ptr() as usize - text.as_ptr() as usize
 }
 
 /// What a comment on a line of its own stands above.
 fn reach_below(file: &SourceFile, marker: usize) -> Range<usize> {
     let text = &file.text;
     let is_comment =
-        |line: &&str| ["#", "//", "/*", "{{/*", "{{- /*"].iter().any(|it| line.trim_start().starts_with(it));
+        |line: &&str| OPENINGS.iter().any(|it| line.trim_start().starts_with(it));
     let next = next_line_start(text, marker);
     let target = next + text[next..].split_inclusive('\n').take_while(is_comment).map(str::len).sum::<usize>();
     if Syntax::of(file) == Some(Syntax::Block) {
@@ -123,10 +144,9 @@ fn comment_above(file: &SourceFile, start: usize, code: &str) -> TextEdit {
     let text = &file.text;
     let insert = |at: usize, new: &str| TextEdit::new(Span::new(file.id, at..at), new, text);
     let above = line_start(text, start.saturating_sub(1));
-    if let Some((before, rest)) = text[above..start].split_once(&format!("{MARKER} ignore["))
-        && let Some(closing) = rest.find(']').filter(|_| before_comment(before).is_some_and(|it| it.trim().is_empty()))
-    {
-        return insert(start - rest.len() + closing, &format!(", {code}"));
+    let comment = text[above..start].find(MARKER).and_then(|marker| Comment::at(text, above + marker));
+    if let Some(Comment { is_alone: true, names: Some(names), .. }) = comment {
+        return insert(offset_of(names, text) + names.len(), &format!(", {code}"));
     }
     let words = format!("{MARKER} ignore[{code}]");
     let is_in_string = text[..start].matches('`').count() % 2 == 1;

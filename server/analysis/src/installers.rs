@@ -110,7 +110,10 @@ impl Workspace {
 
     pub(crate) fn uses<'a>(&'a self, kinds: impl IntoIterator<Item = &'a GroupKind>) -> Uses<'a> {
         let mut uses: FxHashMap<_, Vec<_>> = kinds.into_iter().map(|kind| (kind, Vec::new())).collect();
-        for checked in self.runs().take(if uses.is_empty() { 0 } else { usize::MAX }) {
+        if uses.is_empty() {
+            return Uses(uses);
+        }
+        for checked in self.runs() {
             let objects = checked.run.units.iter().flat_map(|unit| &unit.contents.objects);
             for object in objects.filter(|it| it.role != Role::Record) {
                 uses.get_mut(&object.gvk.name).into_iter().for_each(|it| it.push((&*checked.run, object.span)));

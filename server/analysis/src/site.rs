@@ -11,8 +11,8 @@ use kubestage_syntax::{Entry, FileId, Span, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Workspace;
-use crate::cursor::{Cursor, Frame};
-use crate::known::KnownKind;
+use crate::cursor::{Cursor, Frame, Slot};
+use crate::known::{KnownKind, served_kinds};
 use crate::workspace::CheckedRun;
 
 /// What every object starts with, in the usual order.
@@ -61,9 +61,17 @@ impl Workspace {
             Some(site) if site.path.len() <= path.len() => Some(site),
             _ => {
                 let holder = modelled.map_or_else(|| self.unit_above(file, cursor.word.range.start), |it| it.holder);
-                Some(Site { holder, gvk: written_gvk(&frames[root]), path })
+                Some(Site { holder, gvk: written_gvk(&frames[root]).or_else(|| self.likely_gvk(&frames[root])), path })
             }
         }
+    }
+
+    /// Where the text names the object's kind, or is about to, and so no span of the model has to be current.
+    pub(crate) fn site_in_text<'a>(&'a self, file: FileId, cursor: &Cursor<'a>) -> Option<Site<'a>> {
+        let root = (0..cursor.frames.len()).rfind(|it| is_object(&cursor.frames, *it))?;
+        let (gvk, path) = (written_gvk(&cursor.frames[root]), steps(cursor, root));
+        let names_kind = path.is_empty() && cursor.slot == Slot::Value && HEAD.contains(&cursor.frame().current().key);
+        (gvk.is_some() || names_kind).then(|| Site { holder: self.unit_above(file, cursor.word.range.start), gvk, path })
     }
 
     pub(crate) fn look_up<'a>(&'a self, holder: Option<Holder<'a>>, gvk: &Gvk) -> KnownKind<'a> {
@@ -96,6 +104,12 @@ impl Workspace {
             let span = holder.unit().span;
             offset.checked_sub(span.start as usize).filter(|_| span.file == file).unwrap_or(usize::MAX)
         })
+    }
+
+    /// Charts often compute an `apiVersion`, and a template that is switched off is not rendered.
+    fn likely_gvk(&self, frame: &Frame) -> Option<Gvk> {
+        let kind = frame.get("kind").filter(|it| !it.is_empty())?;
+        served_kinds(self).into_iter().map(|it| it.gvk).find(|it| it.name.kind == kind)
     }
 
     /// Where the declaration names the kind, and no field has been written that the model could know.

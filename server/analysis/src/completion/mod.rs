@@ -6,6 +6,7 @@ mod writer;
 
 use kubestage_kinds::schema::{Schema, Type};
 use kubestage_syntax::{FileId, SourceFile, Span, TextEdit, Value};
+use memchr::memmem;
 
 use crate::Workspace;
 use crate::cursor::{Cursor, Slot, Syntax};
@@ -61,23 +62,42 @@ struct Completer<'a> {
 
 impl Workspace {
     pub fn complete(&self, file: FileId, offset: u32) -> Option<Completions> {
+        self.complete_with(file, offset, |it| {
+            let targets = Some(it.edge_targets()).filter(|targets| !targets.is_empty());
+            targets.or_else(|| it.in_object(&it.workspace.site(file, it.cursor)?))
+        })
+    }
+
+    /// Needs no update after edits of `file` alone. `None` where only [`Workspace::complete`] can tell.
+    pub fn complete_before_update(&self, file: FileId, offset: u32) -> Option<Completions> {
+        self.complete_with(file, offset, |it| {
+            let may_define_kinds = memmem::find(it.file.text.as_bytes(), b"openAPIV3Schema").is_some();
+            let site = it.workspace.site_in_text(file, it.cursor).filter(|_| !may_define_kinds)?;
+            Some(it.in_object(&site).unwrap_or_default())
+        })
+    }
+
+    fn complete_with(
+        &self,
+        file: FileId,
+        offset: u32,
+        find: impl FnOnce(&mut Completer) -> Option<Vec<Completion>>,
+    ) -> Option<Completions> {
         let file = self.files.get(file).ok()?;
         let cursor = Cursor::at(&file, offset as usize).filter(|cursor| cursor.slot != Slot::Other)?;
         let typed = file.text.get(cursor.word.range.start..offset as usize)?;
         let writer = Writer::new(&file.text, &cursor);
-        let mut completer =
-            Completer { workspace: self, file: &file, cursor: &cursor, typed, writer, is_partial: false };
-        let mut items = completer.edge_targets();
-        if items.is_empty() && !["{{", "${", "%{"].iter().any(|marker| typed.contains(marker)) {
-            items = completer.in_object(&self.site(file.id, &cursor)?)?;
-        }
-        let replaced = Span::new(file.id, cursor.word.range.start..cursor.word.end);
+        let mut completer = Completer { workspace: self, file: &file, cursor: &cursor, typed, writer, is_partial: false };
+        let (items, replaced) = (find(&mut completer)?, Span::new(file.id, cursor.word.range.start..cursor.word.end));
         Some(Completions { replaced, items, is_partial: completer.is_partial })
     }
 }
 
 impl<'a> Completer<'a> {
     fn in_object(&mut self, site: &Site<'a>) -> Option<Vec<Completion>> {
+        if ["{{", "${", "%{"].iter().any(|marker| self.typed.contains(marker)) {
+            return None;
+        }
         let (frame, schema) = (self.cursor.frame(), self.workspace.schema_at(site)?);
         if self.cursor.slot == Slot::Value {
             let names_kind = schema.is_resource || HEAD[..2].iter().all(|key| schema.property(key).is_some());

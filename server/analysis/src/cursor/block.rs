@@ -98,7 +98,7 @@ impl Scanner<'_> {
         }
         let word = self.scalar(at, rest.end);
         self.set_value(word.range.clone());
-        if self.is_at(&word.range) && !word.range.is_empty() || word.quote.is_some() && self.is_at(&word.range) {
+        if self.is_at(&word.range) && (!word.range.is_empty() || word.quote.is_some()) {
             self.mark(Slot::Value, word);
         } else if word.range.is_empty() && self.is_at(&(rest.start..at)) {
             self.mark_gap(Slot::Value);

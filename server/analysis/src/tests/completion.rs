@@ -12,7 +12,10 @@ const PULUMI: &str =
 
 fn labels(fixture: &str) -> Vec<String> {
     let Fixture { workspace, file, offset } = Fixture::new(&format!("{CRD}{fixture}"));
-    workspace.complete(file, offset).unwrap_or_default().items.into_iter().map(|it| it.label).collect()
+    let labels = |found: crate::Completions| found.items.into_iter().map(|it| it.label).collect::<Vec<_>>();
+    let all = labels(workspace.complete(file, offset).unwrap_or_default());
+    assert!(workspace.complete_before_update(file, offset).is_none_or(|early| labels(early) == all), "{fixture}");
+    all
 }
 
 /// The file once the item is accepted, with `‸` at each stop.
@@ -40,6 +43,7 @@ fn fields_are_the_same_in_every_language_with_required_ones_first() {
         format!(
             "{HEREDOC}    spec:\n      size: ${{var.size}}\n%{{ if var.a }}\n      ti‸\n%{{ endif }}\n  YAML\n}}\n"
         ),
+        "//- /off.tpl\napiVersion: {{ include \"version\" . }}\nkind: Pool\nspec:\n  size: 1\n  ‸\n".into(),
         "//- /pool.tftpl\napiVersion: example.com/v1\nkind: Pool\nspec:\n  size: ${size}\n  ‸\n".into(),
         format!(
             "{CHART}//- /chart/templates/a.yaml\napiVersion: example.com/v1\nkind: Pool\nspec:\n{{{{- if .Values.a }}}}\n  size: {{{{ .Values.a }}}}\n{{{{- end }}}}\n  ti‸\n"

@@ -37,7 +37,7 @@ fn escape_line(line: &str) -> String {
         }
         let is_special = match first {
             '\\' | '`' | '*' | '~' => true,
-            '[' => after.contains("](") || after.contains("]:"),
+            ']' => after.starts_with(['(', ':']),
             '<' => after.starts_with(|it: char| !it.is_whitespace() && it != '='),
             '_' => !escaped.ends_with(char::is_alphanumeric),
             '#' | '>' | '=' => escaped.trim().is_empty(),
@@ -56,7 +56,7 @@ mod tests {
     #[test]
     fn a_description_brings_no_markup_but_code() {
         let text = "# ![a](http://b) <img> *c* _d e_f [0] 1 < 2 `[g](h)` ``<i>`\n- `j`";
-        let expected = "\\# !\\[a](http://b) \\<img> \\*c\\* \\_d e_f \\[0] 1 < 2 `[g](h)` \\``<i>`\n- `j`";
+        let expected = "\\# ![a\\](http://b) \\<img> \\*c\\* \\_d e_f [0] 1 < 2 `[g](h)` \\``<i>`\n- `j`";
         assert_eq!(markdown(text.into()).value, expected);
     }
 

@@ -44,7 +44,7 @@ impl Publisher {
 }
 
 impl Session {
-    /// Sends the diagnostics that changed, and has the client fetch again what it keeps of other files.
+    /// Sends the diagnostics that changed.
     pub fn publish(&mut self) {
         if !self.has_started {
             return;
@@ -70,7 +70,6 @@ impl Session {
         if must_pull && self.abilities.refreshes_diagnostics {
             self.outbox.refresh::<WorkspaceDiagnosticRefresh>();
         }
-        self.refresh_labels(&pending);
     }
 
     pub fn pull(&mut self, uri: &Uri) -> DocumentDiagnosticReportResult {
@@ -114,12 +113,10 @@ impl Session {
     }
 
     /// A client fetches the labels of an edited file by itself, but an edit changes those of other files too.
-    fn refresh_labels(&mut self, pending: &[(Arc<Path>, bool)]) {
-        let is_edited = |path: &Path| pending.iter().any(|(other, is_edited)| *is_edited && **other == *path);
-        let others = self.documents.open.iter().filter(|(path, _)| !is_edited(path));
-        let others: Vec<_> = others.map(|(path, it)| (&it.uri, self.workspace.files().id(path))).collect();
+    pub fn refresh_labels(&mut self) {
         let are_outdated = |fetched: &FxHashMap<Uri, Vec<Label>>, current: &dyn Fn(FileId) -> Vec<Label>| {
-            others.iter().any(|(uri, file)| fetched.get(*uri).is_some_and(|it| *it != current(*file)))
+            let mut open = self.documents.open.iter().filter_map(|(path, it)| Some((path, fetched.get(&it.uri)?)));
+            open.any(|(path, labels)| *labels != current(self.workspace.files().id(path)))
         };
         if self.abilities.refreshes_lenses && are_outdated(&self.publisher.lenses, &|it| self.workspace.lenses(it)) {
             self.publisher.lenses.clear();

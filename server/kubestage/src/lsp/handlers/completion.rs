@@ -5,12 +5,17 @@ use tower_lsp_server::ls_types::*;
 use crate::lsp::markup;
 use crate::lsp::session::Session;
 
-pub fn completion(session: &Session, params: &TextDocumentPositionParams) -> Option<CompletionResponse> {
-    let (place, abilities, converter) = (session.place(params)?, session.abilities, session.converter());
-    let found = session.workspace.complete(place.file, place.start)?;
-    let (range, lines) = (converter.range(found.replaced), converter.lines.of(place.file));
+/// Updates the analysis only if it has to, since the user is waiting in the middle of a word.
+pub fn completion(session: &mut Session, params: &TextDocumentPositionParams) -> Option<CompletionResponse> {
+    let typed = session.place(params).filter(|place| session.is_only_typed_in(place.file));
+    let found = typed.and_then(|it| session.workspace.complete_before_update(it.file, it.start)).or_else(|| {
+        session.update();
+        session.place(params).and_then(|it| session.workspace.complete(it.file, it.start))
+    })?;
+    let (place, abilities, converter) = (found.replaced, session.abilities, session.converter());
+    let (range, lines) = (converter.range(place), converter.lines.of(place.file));
     // An editor indents the lines of a snippet, and takes other text as it is.
-    let line_break = format!("\n{}", indentation(&lines.file.text, found.replaced.start as usize));
+    let line_break = format!("\n{}", indentation(&lines.file.text, place.start as usize));
     let line_break = kubestage_syntax::TextEdit::new(place, &line_break, &lines.file.text).text;
     let item = |(position, it): (usize, Completion)| {
         let is_snippet = abilities.snippets && !it.template.stops.is_empty();

@@ -1,4 +1,4 @@
-//! The answers to requests. The analysis is up to date when a handler starts.
+//! The answers to requests. The analysis is up to date when a handler starts, completion aside.
 
 mod code_action;
 mod command;
