@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use kubestage_model::{Fix, Repair, Run};
+use kubestage_model::{Fix, Repair, Run, UnitId};
 use kubestage_syntax::{SourceFile, Span, Value};
 
 use super::Node;
@@ -31,6 +31,18 @@ impl Speller for Repairs {
             _ => return outer(repair),
         };
         fix.into_iter().collect()
+    }
+
+    fn announce(&self, repair: &Repair) -> Option<String> {
+        self.outer.as_ref()?.announce(repair)
+    }
+
+    fn edge_targets(&self, key: &str, unit: UnitId) -> Vec<(UnitId, String)> {
+        self.outer.iter().flat_map(|it| it.edge_targets(key, unit)).collect()
+    }
+
+    fn fields_key(&self) -> Option<&str> {
+        self.outer.as_ref()?.fields_key()
     }
 }
 

@@ -26,6 +26,10 @@ impl<F: FrontEnd> FrontEnd for WithControllers<F> {
         self.0.entries(clues)
     }
 
+    fn manifest_keys(&self) -> &[&str] {
+        self.0.manifest_keys()
+    }
+
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
         let mut all: Vec<Lowered> = self.0.lower(entry, cx).into_iter().map(|it| follow_controllers(it, cx)).collect();
         all.iter_mut().for_each(|lowered| place_against_bootstrap(&mut lowered.run));

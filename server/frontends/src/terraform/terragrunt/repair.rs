@@ -26,6 +26,10 @@ impl Speller for Dependencies {
             _ => self.within.spell(repair, run, cx),
         }
     }
+
+    fn edge_targets(&self, key: &str, unit: UnitId) -> Vec<(UnitId, String)> {
+        self.within.edge_targets(key, unit)
+    }
 }
 
 impl Dependencies {
