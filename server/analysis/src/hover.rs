@@ -4,14 +4,13 @@ use std::path::Path;
 
 use kubestage_kinds::schema::Schema;
 use kubestage_kinds::{Gvk, Release, Scope, catalog};
-use kubestage_model::{Run, UnitId};
+use kubestage_model::{KnownKind, Origin, Run, UnitId};
 use kubestage_syntax::{FileId, SourceFile, Span};
 
 use crate::Workspace;
 use crate::cursor::{Cursor, Slot};
 use crate::describe::{self, count, list};
 use crate::installers::Installer;
-use crate::known::{KnownKind, Origin};
 use crate::site::{HEAD, Holder, Site, written_gvk};
 
 const MOST_INSTALLERS: usize = 5;

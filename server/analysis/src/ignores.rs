@@ -18,7 +18,7 @@ const OPENINGS: [&str; 5] = ["{{/*", "{{- /*", "/*", "//", "#"];
 const MOST_COMMENTS: usize = 1_000;
 
 #[derive(Default)]
-pub struct Ignores {
+pub(crate) struct Ignores {
     silenced: Vec<(Code, Range<usize>)>,
     /// For the comments that are wrong.
     pub faults: Vec<Finding>,
@@ -36,10 +36,12 @@ impl Ignores {
     pub fn of(file: &SourceFile) -> Arc<Ignores> {
         file.parsed(|_| {
             let mut ignores = Ignores::default();
-            let mut comments = memmem::find_iter(file.text.as_bytes(), MARKER).filter_map(|at| Comment::at(&file.text, at));
+            let mut comments =
+                memmem::find_iter(file.text.as_bytes(), MARKER).filter_map(|at| Comment::at(&file.text, at));
             comments.by_ref().take(MOST_COMMENTS).for_each(|comment| ignores.add(file, comment));
             ignores.faults.extend(comments.next().map(|it| {
-                let message = format!("A file can have {MOST_COMMENTS} such comments, so those from here on silence nothing.");
+                let message =
+                    format!("A file can have {MOST_COMMENTS} such comments, so those from here on silence nothing.");
                 Finding::error(Code::Syntax, Span::new(file.id, it.marker..it.marker + MARKER.len()), message)
             }));
             ignores
@@ -103,8 +105,7 @@ fn offset_of(part: &str, text: &str) -> usize {
 /// What a comment on a line of its own stands above.
 fn reach_below(file: &SourceFile, marker: usize) -> Range<usize> {
     let text = &file.text;
-    let is_comment =
-        |line: &&str| OPENINGS.iter().any(|it| line.trim_start().starts_with(it));
+    let is_comment = |line: &&str| OPENINGS.iter().any(|it| line.trim_start().starts_with(it));
     let next = next_line_start(text, marker);
     let target = next + text[next..].split_inclusive('\n').take_while(is_comment).map(str::len).sum::<usize>();
     if Syntax::of(file) == Some(Syntax::Block) {

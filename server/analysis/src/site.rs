@@ -6,13 +6,12 @@ use kubestage_frontends::FRONT_ENDS;
 use kubestage_kinds::Gvk;
 use kubestage_kinds::catalog::EXTRA_MANIFEST_KEYS;
 use kubestage_kinds::schema::Schema;
-use kubestage_model::{Run, Unit, UnitId};
+use kubestage_model::{KnownKind, Run, Served, Unit, UnitId, served_kinds};
 use kubestage_syntax::{Entry, FileId, Span, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Workspace;
 use crate::cursor::{Cursor, Frame, Slot};
-use crate::known::{KnownKind, served_kinds};
 use crate::workspace::CheckedRun;
 
 /// What every object starts with, in the usual order.
@@ -71,11 +70,25 @@ impl Workspace {
         let root = (0..cursor.frames.len()).rfind(|it| is_object(&cursor.frames, *it))?;
         let (gvk, path) = (written_gvk(&cursor.frames[root]), steps(cursor, root));
         let names_kind = path.is_empty() && cursor.slot == Slot::Value && HEAD.contains(&cursor.frame().current().key);
-        (gvk.is_some() || names_kind).then(|| Site { holder: self.unit_above(file, cursor.word.range.start), gvk, path })
+        (gvk.is_some() || names_kind).then(|| Site {
+            holder: self.unit_above(file, cursor.word.range.start),
+            gvk,
+            path,
+        })
     }
 
     pub(crate) fn look_up<'a>(&'a self, holder: Option<Holder<'a>>, gvk: &Gvk) -> KnownKind<'a> {
-        KnownKind::new(gvk, holder.map(|it| (it.run(), it.id)), self)
+        let known = KnownKind::new(gvk, holder.map(|it| (it.run(), it.id)), &self.index, &self.environment);
+        // What comes out of an archive or a download has the span of whatever names that.
+        let is_written = |span: &Span| {
+            let file = self.files.get_or_empty(span.file);
+            file.text.get(span.range()).is_some_and(|it| it.trim_matches(['"', '\'']) == gvk.name.kind)
+        };
+        KnownKind { crd: known.crd.filter(is_written), ..known }
+    }
+
+    pub(crate) fn served_kinds(&self) -> Vec<Served> {
+        served_kinds(&self.index, &self.environment)
     }
 
     /// The schema of the collection that the cursor is in.
@@ -109,7 +122,7 @@ impl Workspace {
     /// Charts often compute an `apiVersion`, and a template that is switched off is not rendered.
     fn likely_gvk(&self, frame: &Frame) -> Option<Gvk> {
         let kind = frame.get("kind").filter(|it| !it.is_empty())?;
-        served_kinds(self).into_iter().map(|it| it.gvk).find(|it| it.name.kind == kind)
+        self.served_kinds().into_iter().map(|it| it.gvk).find(|it| it.name.kind == kind)
     }
 
     /// Where the declaration names the kind, and no field has been written that the model could know.

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use kubestage_frontends::{Context, Entry, FRONT_ENDS, FrontEnd, Settings, Speller};
 use kubestage_kinds::{Difference, GroupKind, Release, Snapshot};
 use kubestage_model::{Download, Environment, Index, Report, Run, Topic, check};
-use kubestage_syntax::{FileId, FileSystem, Files, Reader, Reads};
+use kubestage_syntax::{FileId, FileSystem, Files, Reader, Reads, Span};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::discovery::{Discovery, Start, is_scanned};
+use crate::ignores::Ignores;
+use crate::isolation::isolate;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
@@ -34,7 +36,7 @@ pub struct Workspace {
     pub(crate) discovery: Discovery,
     /// A list for each front end.
     slots: Vec<Vec<Slot>>,
-    index: Index,
+    pub(crate) index: Index,
     /// How many runs have been checked so far.
     checks: usize,
 }
@@ -197,7 +199,12 @@ impl Workspace {
             runs.filter(|checked| !checked.report.as_ref().is_some_and(is_current)).collect();
         touched.extend(stale.iter().flat_map(|checked| checked.files_with_findings()));
         let (index, environment) = (&self.index, &self.environment);
-        stale.par_iter_mut().for_each(|checked| checked.report = Some(check(&checked.run, index, environment)));
+        stale.par_iter_mut().for_each(|CheckedRun { run, report, .. }| {
+            let mut places = run.units.iter().map(|unit| unit.span).filter(|span| *span != Span::default());
+            let file = || places.next().map_or_else(|| self.files.id(&run.anchor), |span| span.file);
+            let failed = |finding: Box<_>| Report { findings: vec![*finding], ..Report::default() };
+            *report = Some(isolate(|| check(run, index, environment), file).unwrap_or_else(failed));
+        });
         touched.extend(stale.iter().flat_map(|checked| checked.files_with_findings()));
         self.checks += stale.len();
     }
@@ -206,10 +213,18 @@ impl Workspace {
 impl Lowering {
     fn new(front_end: &dyn FrontEnd, entry: &Entry, files: &Files, settings: &Settings) -> Lowering {
         let reader = Reader::new(files);
-        let runs = front_end.lower(entry, &Context { reader: &reader, settings });
+        let lower = || front_end.lower(entry, &Context { reader: &reader, settings });
+        let mut runs = isolate(lower, || files.id(entry.files.first().unwrap_or(&entry.anchor)))
+            .unwrap_or_else(|it| vec![Run { findings: vec![*it], ..Run::new(entry.anchor.clone()) }.into()]);
+        let reads = reader.finish();
+        if let Some(first) = runs.first_mut() {
+            for file in reads.claimed().iter().filter_map(|id| files.get(*id).ok()) {
+                first.run.findings.extend(Ignores::of(&file).faults.iter().cloned());
+            }
+        }
         let runs =
             runs.into_iter().map(|it| CheckedRun { run: it.run.into(), speller: it.speller, report: None }).collect();
-        Lowering { reads: reader.finish(), release: settings.release, runs }
+        Lowering { reads, release: settings.release, runs }
     }
 }
 

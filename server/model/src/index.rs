@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use kubestage_kinds::Definition;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
@@ -24,7 +25,7 @@ pub struct Index {
 /// One provision of one run.
 pub(crate) struct Export {
     pub run: Arc<Run>,
-    unit: UnitId,
+    pub unit: UnitId,
     position: usize,
 }
 
@@ -62,6 +63,11 @@ impl Index {
             ours.len() != theirs.len() || ours.iter().zip(theirs).any(|(our, their)| !our.is_same(their))
         };
         self.by_topic.keys().chain(other.by_topic.keys()).filter(differs).cloned().collect()
+    }
+
+    pub(crate) fn definitions(&self) -> impl Iterator<Item = &Definition> {
+        let of_groups = self.by_topic.iter().filter(|(topic, _)| matches!(topic, Topic::Group(_)));
+        of_groups.flat_map(|(_, exports)| exports).filter_map(|it| Some(&**crate::resolve::definition(it.provision())?))
     }
 
     pub(crate) fn exports(&self, topic: &Topic) -> &[Export] {

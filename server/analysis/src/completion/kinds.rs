@@ -2,6 +2,7 @@
 
 use kubestage_kinds::Gvk;
 use kubestage_kinds::schema::Schema;
+use kubestage_model::{Origin, Served};
 use kubestage_syntax::edit::line_start;
 use kubestage_syntax::{Span, TextEdit, Value};
 use rustc_hash::FxHashSet;
@@ -9,7 +10,6 @@ use rustc_hash::FxHashSet;
 use super::writer::Shape;
 use super::{Category, Completer, Completion};
 use crate::cursor::{Slot, Syntax};
-use crate::known::{Origin, Served, served_kinds};
 use crate::site::{HEAD, Site};
 
 impl<'a> Completer<'a> {
@@ -69,7 +69,7 @@ impl<'a> Completer<'a> {
 
     /// The kinds that `fit`, or all if none does.
     fn served(&self, fits: impl Fn(&Gvk) -> bool) -> Vec<Served> {
-        let mut served = served_kinds(self.workspace);
+        let mut served = self.workspace.served_kinds();
         if served.iter().any(|it| fits(&it.gvk)) {
             served.retain(|it| fits(&it.gvk));
         }

@@ -87,7 +87,8 @@ impl Workspace {
         let cursor = Cursor::at(&file, offset as usize).filter(|cursor| cursor.slot != Slot::Other)?;
         let typed = file.text.get(cursor.word.range.start..offset as usize)?;
         let writer = Writer::new(&file.text, &cursor);
-        let mut completer = Completer { workspace: self, file: &file, cursor: &cursor, typed, writer, is_partial: false };
+        let mut completer =
+            Completer { workspace: self, file: &file, cursor: &cursor, typed, writer, is_partial: false };
         let (items, replaced) = (find(&mut completer)?, Span::new(file.id, cursor.word.range.start..cursor.word.end));
         Some(Completions { replaced, items, is_partial: completer.is_partial })
     }

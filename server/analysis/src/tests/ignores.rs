@@ -48,10 +48,8 @@ fn a_comment_reaches_its_line_or_what_it_stands_above() {
 fn a_wrong_comment_is_an_error() {
     let fixture =
         Fixture::new(&format!("//- /a.tf\n# kubestage: ignore[missing-dependancy]\n# kubestage: ignore\n{KEDA}"));
-    let files = fixture.workspace.files();
-    let ignores = crate::Ignores::of(&files.get_or_empty(files.id("/a.tf".as_ref())));
-    assert_eq!(ignores.faults.len(), 2);
-    assert!(ignores.faults[0].message.ends_with("`missing-dependency`."));
+    assert_eq!(fixture.findings(), ["/a.tf:1 syntax", "/a.tf:2 syntax"]);
+    assert!(fixture.workspace.diagnostics(|_| true)[0].finding.message.ends_with("`missing-dependency`."));
 }
 
 #[test]

@@ -1,3 +1,8 @@
+use std::sync::Arc;
+
+use kubestage_kinds::{ServedGroup, ServedKind, Snapshot};
+use kubestage_syntax::Span;
+
 use super::{CRD, Fixture, KEDA};
 use crate::Definition;
 
@@ -77,6 +82,27 @@ fn an_installer_shows_its_kinds_and_the_objects_that_need_them() {
     for word in ["kind: Custom", "{kind: Po", "stor"] {
         let crd = CRD.replacen(word, &format!("{word}‸"), 1);
         assert_eq!(references(&format!("{crd}//- /a.yaml\n{POOL}---\n{POOL}")), ["/a.yaml:2", "/a.yaml:10"], "{word}");
+    }
+}
+
+#[test]
+fn a_kind_that_only_the_cluster_has_leads_to_the_copy_of_its_crd() {
+    let source = Fixture::new(&CRD.replace("kind: Pool", "kind: ‸Pool"));
+    let crd = source.workspace.files().get_or_empty(source.file).yaml()[0].value.clone();
+    let definition = kubestage_kinds::Definition::from_crd(&crd.respanned(&|_| Span::default())).unwrap().into();
+    let kinds = vec![ServedKind { definition, file: Some("/cache/pool.json".into()) }];
+    let groups = [("example.com".into(), ServedGroup { is_complete: true, kinds })].into();
+    let snapshot = Arc::new(Snapshot { context: "prod".into(), groups, ..Snapshot::default() });
+    for (word, text, line) in
+        [("Po", "from the cluster `prod`", "/crd.yaml:7"), ("- na", "string, required", "/crd.yaml:31")]
+    {
+        let marked = POOL.replace(word, &format!("{word}‸"));
+        let Fixture { mut workspace, file, offset } = Fixture::new(&format!("//- /a.yaml\n{marked}"));
+        workspace.set_cluster(Some(snapshot.clone()));
+        workspace.update();
+        assert!(workspace.hover(file, offset).unwrap().text.contains(text));
+        let [Definition::Copy { path, route }] = &workspace.definitions(file, offset)[..] else { panic!("{word}") };
+        assert_eq!((path.to_str(), source.place(route.follow(&crd).unwrap())), (Some("/cache/pool.json"), line.into()));
     }
 }
 

@@ -30,12 +30,22 @@ impl Backend {
         let _ = self.jobs.send(Some(Box::new(job)));
     }
 
-    /// A request that is cancelled before its turn is not worked on.
     async fn ask<T: Send + 'static>(&self, handler: impl FnOnce(&mut Session) -> T + Send + 'static) -> Result<T> {
+        self.ask_as_is(|session| {
+            session.update();
+            handler(session)
+        })
+        .await
+    }
+
+    /// A request that is cancelled before its turn is not worked on.
+    async fn ask_as_is<T: Send + 'static>(
+        &self,
+        handler: impl FnOnce(&mut Session) -> T + Send + 'static,
+    ) -> Result<T> {
         let (sender, answer) = oneshot::channel();
         self.queue(move |session| {
             if !sender.is_closed() {
-                session.update();
                 let _ = sender.send(handler(session));
             }
         });
@@ -125,7 +135,7 @@ impl LanguageServer for Backend {
     }
 
     async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
-        self.ask(move |session| handlers::completion(session, &params.text_document_position)).await
+        self.ask_as_is(move |session| handlers::completion(session, &params.text_document_position)).await
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {

@@ -18,6 +18,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc;
+use std::time::Duration;
 
 use anyhow::Result;
 use kubestage_analysis::Options;
@@ -30,6 +31,9 @@ use spelling::Spellings;
 
 /// Handlers only wait for the worker, so many can be in flight, and a cancellation never queues behind them.
 const REQUESTS_IN_FLIGHT: usize = 256;
+const LONGEST_GRACE: Duration = Duration::from_millis(2);
+/// What can wait is done once the client has been silent for this long.
+const LULL: Duration = Duration::from_millis(300);
 
 type Job = Box<dyn FnOnce(&mut Session) + Send>;
 
@@ -56,10 +60,24 @@ pub fn run(options: Options) -> Result<ExitCode> {
 
 /// Diagnostics go out whenever the queue runs dry, so a burst of edits is analysed once. `None` ends the work.
 fn work(queue: &mpsc::Receiver<Option<Job>>, session: &mut Session) {
-    while let Ok(first) = queue.recv() {
+    let next = |session: &mut Session| {
+        queue.recv_timeout(LULL).or_else(|_| {
+            survive(session, Session::refresh_labels);
+            queue.recv()
+        })
+    };
+    while let Ok(first) = next(session) {
         for job in [first].into_iter().chain(queue.try_iter()) {
             let Some(job) = job else { return };
             survive(session, job);
+        }
+        // A request for completion follows its keystroke closely, and would otherwise wait for the diagnostics.
+        if session.is_typing() {
+            match queue.recv_timeout(LONGEST_GRACE.min(session.update_time / 10)) {
+                Ok(Some(job)) => survive(session, job),
+                Ok(None) => return,
+                Err(_) => {}
+            }
         }
         survive(session, Session::publish);
         survive(session, Session::follow_cluster);

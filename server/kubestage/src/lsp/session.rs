@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use kubestage_analysis::{Options, Workspace};
 use kubestage_syntax::{FileId, Span};
@@ -17,6 +17,7 @@ use super::outbox::Outbox;
 use super::poll::Poller;
 use super::publish::Publisher;
 use super::settings::Settings;
+use crate::cache;
 use crate::disk::{self, Root};
 use crate::lines::{LineCache, Unit};
 
@@ -37,6 +38,10 @@ pub struct Session {
     /// What `workspace` was loaded with. It is loaded again when that no longer fits.
     loaded: Option<(Vec<Root>, Options)>,
     is_outdated: bool,
+    /// A file that was edited since the last update. Any other change sets `is_outdated`.
+    typed_in: Option<FileId>,
+    /// How long the last update took.
+    pub update_time: Duration,
     /// The protocol allows no diagnostics before the client's `initialized`.
     pub has_started: bool,
     has_reported_error: bool,
@@ -60,6 +65,8 @@ impl Session {
             options,
             loaded: None,
             is_outdated: false,
+            typed_in: None,
+            update_time: Duration::ZERO,
             has_started: false,
             has_reported_error: false,
         }
@@ -98,11 +105,15 @@ impl Session {
     }
 
     pub fn open(&mut self, item: TextDocumentItem) {
-        let Some(path) = documents::resolve(&item.uri) else { return };
+        // The copy of a cluster's CRD would otherwise count as installed by the workspace.
+        let is_cached =
+            |path: &PathBuf| cache::folder().is_some_and(|it| path.starts_with(disk::resolve_existing_part(&it)));
+        let Some(path) = documents::resolve(&item.uri).filter(|path| !is_cached(path)) else { return };
         self.documents
             .open
             .insert(path.clone(), Document { uri: item.uri, version: item.version, text: item.text.as_str().into() });
         self.edited(&path, item.text);
+        self.is_outdated = true;
         self.poller.iter().for_each(Poller::nudge);
     }
 
@@ -150,7 +161,7 @@ impl Session {
 
     /// Brings the analysis up to date.
     pub fn update(&mut self) {
-        if !std::mem::take(&mut self.is_outdated) {
+        if !std::mem::take(&mut self.is_outdated) & self.typed_in.take().is_none() {
             return;
         }
         let wanted = (self.roots(), self.options.clone());
@@ -169,6 +180,7 @@ impl Session {
         for file in self.workspace.update() {
             self.publisher.touch(self.workspace.files().path(file));
         }
+        self.update_time = started.elapsed().unwrap_or_default();
         if let Some((roots, _)) = self.loaded.as_ref().filter(|_| must_load && !self.abilities.watches_files) {
             self.poller = Some(Poller::start(roots.clone(), started, self.jobs.clone()));
         }
@@ -182,6 +194,15 @@ impl Session {
         if self.has_started {
             self.cluster.follow(&self.workspace, &self.options, &self.jobs, &self.outbox);
         }
+    }
+
+    pub fn is_typing(&self) -> bool {
+        !self.is_outdated && self.typed_in.is_some()
+    }
+
+    /// Whether the analysis lacks edits of this file, and nothing else.
+    pub fn is_only_typed_in(&self, file: FileId) -> bool {
+        !self.is_outdated && self.typed_in == Some(file)
     }
 
     pub fn converter(&self) -> Converter<'_> {
@@ -218,9 +239,9 @@ impl Session {
     }
 
     fn edited(&mut self, path: &Path, text: String) {
-        self.workspace.set_unsaved(path, text);
+        let file = self.workspace.set_unsaved(path, text);
         self.publisher.edit(path.into());
-        self.is_outdated = true;
+        self.is_outdated |= self.typed_in.replace(file).is_some_and(|other| other != file);
     }
 
     /// The repository around each workspace folder, and the folder of each open file that lies outside them.
