@@ -115,7 +115,8 @@ impl Workspace {
     pub(crate) fn unit_above(&self, file: FileId, offset: usize) -> Option<Holder<'_>> {
         self.units_reading(file).min_by_key(|holder| {
             let span = holder.unit().span;
-            offset.checked_sub(span.start as usize).filter(|_| span.file == file).unwrap_or(usize::MAX)
+            let is_declared_here = span.file == file && !span.is_empty();
+            offset.checked_sub(span.start as usize).filter(|_| is_declared_here).unwrap_or(usize::MAX)
         })
     }
 

@@ -145,6 +145,8 @@ fn edges_go_to_installers_first_and_close_no_cycle() {
         labels(&format!("//- /a.tf\n{others}{KEDA}{object}  depends_on = [random_id.id, ‸]\n}}\n")),
         ["helm_release.keda"]
     );
+    let first = Fixture::new(&format!("//- /a.tf\n{object}  depends_on = [‸]\n}}\n{KEDA}"));
+    assert_eq!(first.workspace.complete(first.file, first.offset).unwrap().items[0].label, "helm_release.keda");
     let pulumi =
         format!("{PULUMI}    type: kubernetes:core/v1:ConfigMap\n    options:\n      dependsOn:\n        - ‸\n");
     assert!(accept(&pulumi, "${first}").ends_with("- ${first}\n"));

@@ -161,7 +161,8 @@ impl Session {
 
     /// Brings the analysis up to date.
     pub fn update(&mut self) {
-        if !std::mem::take(&mut self.is_outdated) & self.typed_in.take().is_none() {
+        let was_typed_in = self.typed_in.take().is_some();
+        if !std::mem::take(&mut self.is_outdated) && !was_typed_in {
             return;
         }
         let wanted = (self.roots(), self.options.clone());
