@@ -115,7 +115,12 @@ impl Session {
         let fetch = async |(group, kinds): (&&str, &Vec<_>)| (group.to_string(), index.crds(api, kinds).await);
         let mut answers = stream::iter(&outdated).map(fetch).buffer_unordered(REQUESTS_AT_ONCE / 2);
         while let Some((group, answer)) = answers.next().await {
-            let Ok(crds) = answer else { continue };
+            let crds = match answer {
+                Ok(crds) => crds,
+                // The document of a CRD that was just applied has moved, or is not there yet. The next read has it.
+                Err(Fault::Refused(301 | 404)) => Vec::new(),
+                Err(_) => continue,
+            };
             for ((name, _), json) in outdated[&*group].iter().zip(crds) {
                 self.crds.insert((*name).clone(), Crd::new(&json, self.cache.save_crd(name, &json)));
             }
