@@ -123,6 +123,8 @@ fn a_split_is_built_once_it_is_chosen_and_is_one_edit() {
     let changes = client.request("codeAction/resolve", action.clone())["edit"]["documentChanges"].take();
     let is_created = |it: &Value| it["kind"] == "create" && it["uri"].as_str().unwrap().contains("/stage-2/");
     assert!(changes.as_array().unwrap().iter().any(is_created), "{changes}");
+    let told = receive(&mut client, "window/showMessage");
+    assert!(told["message"].as_str().unwrap().ends_with("Save all files before you apply."), "{told}");
 
     project.write("override.tf", "");
     client

@@ -58,9 +58,15 @@ pub fn resolve(session: &mut Session, mut action: CodeAction) -> CodeAction {
         },
         |fix| Some(fix),
     );
-    match fix.first().map(|fix| edit_of(session, fix)) {
-        Some(Ok(edit)) => action.edit = Some(edit),
-        Some(Err(reason)) => session.outbox.show(MessageType::WARNING, &reason),
+    match fix.first().map(|fix| (fix, edit_of(session, fix))) {
+        Some((fix, Ok(edit))) => {
+            // An editor shows only that text has gone from this file, and keeps the new files in hidden buffers.
+            if fix.edits.iter().any(|edit| session.workspace.files().get(edit.span.file).is_err()) {
+                session.outbox.show(MessageType::INFO, &format!("{}. Save all files before you apply.", fix.title));
+            }
+            action.edit = Some(edit);
+        }
+        Some((_, Err(reason))) => session.outbox.show(MessageType::WARNING, &reason),
         None if range.is_some() => session.outbox.show(MessageType::WARNING, "this fix no longer applies."),
         None => {}
     }
