@@ -1,7 +1,8 @@
 // A new user's first minutes in $WORKSPACE, which tests/editors/vscode.rs prepares and then examines.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { type Editor, until, withEditor } from "./editor";
 
 async function completeField(editor: Editor): Promise<void> {
@@ -33,6 +34,15 @@ async function repair(editor: Editor, file: string, code: string, title: RegExp)
   await problem.waitFor({ state: "hidden" });
 }
 
+/** The finding goes with the first file that changes, and the others follow one by one. */
+async function saveSplit(editor: Editor, created: string): Promise<void> {
+  await until("the split is saved", async () => {
+    await editor.command("File: Save All");
+    const isWritten = Boolean(statSync(created, { throwIfNoEntry: false })?.size);
+    return isWritten && (await editor.page.locator(".tab.dirty").count()) === 0;
+  });
+}
+
 async function switchCluster(editor: Editor): Promise<void> {
   await editor.shown(".statusbar-item", "kubestage: staging (unreachable)").click();
   await editor.pick("production");
@@ -58,7 +68,6 @@ void withEditor(WORKSPACE, async (editor) => {
   await completeField(editor);
   await repair(editor, "stores.tf", "missing-dependency", /depends_on/);
   await repair(editor, "audit.tf", "crd-needed-at-plan", /^\s*Split/);
-  await editor.command("File: Save All");
-  await editor.page.locator(".tab.dirty").first().waitFor({ state: "hidden" });
+  await saveSplit(editor, join(WORKSPACE, "stage-2/audit.tf"));
   await trust(editor, MARK);
 });

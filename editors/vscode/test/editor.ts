@@ -16,6 +16,7 @@ const SETTINGS = {
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "chat.disableAIFeatures": true,
   "files.autoSave": "off",
+  "remote.autoForwardPorts": false,
 };
 
 export class Editor {
