@@ -53,7 +53,7 @@ export class ClusterItem implements vscode.Disposable {
         description: isOnline && name === context ? "in use" : undefined,
         act: use(name),
       })),
-      { label: "$(home) Use the default context", description: "of kubestage.toml or the kubeconfig", act: use("") },
+      { label: "$(home) Follow the current context", description: "as kubectl does", act: use("") },
     ];
     if (isOnline) {
       choices.push(
