@@ -12,5 +12,6 @@ mod kustomize_oracle;
 mod lsp;
 mod pulumi;
 mod schema;
+mod stages;
 mod support;
 mod terraform;

@@ -14,6 +14,7 @@ mod installers;
 mod isolation;
 mod navigation;
 mod offers;
+mod schedule;
 mod site;
 mod symbols;
 #[cfg(test)]

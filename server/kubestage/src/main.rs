@@ -7,6 +7,7 @@ mod disk;
 mod lines;
 mod lsp;
 mod report;
+mod stages;
 
 use std::process::ExitCode;
 

@@ -8,7 +8,7 @@ use kubestage_kinds::Gvk;
 use kubestage_syntax::Span;
 use smol_str::SmolStr;
 
-use crate::{Contents, Finding, Timing, Tool};
+use crate::{Contents, Finding, Procedure, Timing, Tool};
 
 /// One invocation of a tool, such as a Terraform root.
 #[derive(Debug)]
@@ -24,6 +24,8 @@ pub struct Run {
     pub is_hypothetical: bool,
     /// Nothing says that anyone makes this run, so it does not count as the bootstrap of a cluster.
     pub is_presumed: bool,
+    /// What a person runs to make it, if that is known and makes sense.
+    pub procedure: Option<Procedure>,
     /// What the front end found while reading, such as syntax errors.
     pub findings: Vec<Finding>,
 }
@@ -130,6 +132,7 @@ impl Run {
             follows: Vec::new(),
             is_hypothetical: false,
             is_presumed: false,
+            procedure: None,
             findings: Vec::new(),
         }
     }

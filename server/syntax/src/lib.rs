@@ -6,6 +6,7 @@ pub mod gotemplate;
 pub mod hcl;
 mod json;
 pub mod limits;
+mod shell;
 mod span;
 mod text;
 mod value;
@@ -16,6 +17,7 @@ pub use files::{
     Cache, Cached, FileSystem, Files, FolderEntry, MemoryFileSystem, ReadResult, Reader, Reads, SourceFile, decode,
     normalize, relative_path,
 };
+pub use shell::shell_word;
 pub use span::{FileId, Span, SyntaxError};
 pub use text::{Text, hole_symbol};
 pub use value::{Data, Entry, Late, Symbol, Value};

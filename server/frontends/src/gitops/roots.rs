@@ -91,7 +91,7 @@ fn applied(file: &SourceFile, cx: &Context) -> Run {
     let mut unit = Unit::new(file.name(), span, &KUBECTL);
     let built = kustomize::file_in(folder, cx).map(|_| cx.reader.take_claims(|| kustomize::build(folder, span, cx)));
     let is_flux = |file: &SourceFile| first_kind(file) == Some(Kind::Kustomization);
-    let mut manifests = Vec::new();
+    let (mut manifests, mut names) = (Vec::new(), Vec::new());
     match built {
         Some((build, claims)) if claims.contains(&file.id) => {
             claims.into_iter().for_each(|it| cx.reader.claim(it));
@@ -104,6 +104,7 @@ fn applied(file: &SourceFile, cx: &Context) -> Run {
             let files = paths.iter().filter(|it| has_manifest_extension(it)).filter_map(|it| cx.reader.peek(it).ok());
             for file in files.filter(|it| it.id == file.id || is_companion(it)) {
                 cx.reader.claim(file.id);
+                names.push(file.name().to_owned());
                 let documents = file.yaml();
                 let error =
                     documents.iter().find_map(|it| it.error.as_ref()).filter(|_| !file.text.contains(['{', '%']));
@@ -113,6 +114,8 @@ fn applied(file: &SourceFile, cx: &Context) -> Run {
         }
     }
     add_in_order(&manifests, &mut 0, &mut unit.contents);
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    run.procedure = Some(crate::kubectl::applying(folder, &names, &unit.contents));
     run.add(unit);
     run
 }

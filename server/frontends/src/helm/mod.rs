@@ -9,6 +9,7 @@ mod family;
 mod local;
 mod order;
 mod package;
+mod procedure;
 mod remote;
 mod switches;
 pub(crate) mod template;

@@ -2,6 +2,7 @@
 
 mod commands;
 mod lower;
+mod procedure;
 mod release;
 mod repair;
 mod state;
@@ -89,19 +90,28 @@ impl FrontEnd for Helmfiles {
         if invocations.is_empty() {
             invocations.push(Invocation::default());
         }
-        invocations.iter().flat_map(|it| lower_each_environment(&entry.anchor, it, cx)).collect()
+        // The first environment stands for all, since each is another way to install the same releases.
+        let (mut all, mut first) = (Vec::new(), None);
+        for invocation in &invocations {
+            for (environment, mut lowered) in lower_each_environment(&entry.anchor, invocation, cx) {
+                lowered.run.procedure = procedure::syncing(&entry.anchor, invocation, first.get_or_insert(environment));
+                all.push(lowered);
+            }
+        }
+        all
     }
 }
 
 /// A run for the environment that is asked for, or else for each that the files declare.
-fn lower_each_environment(path: &Arc<Path>, invocation: &Invocation, cx: &Context) -> Vec<Lowered> {
+fn lower_each_environment(path: &Arc<Path>, invocation: &Invocation, cx: &Context) -> Vec<(String, Lowered)> {
     let first = invocation.environment.as_deref().unwrap_or("default");
     let (lowered, declared) = lower::lower(path, first, invocation, cx);
+    let lowered = (first.to_owned(), lowered);
     if invocation.environment.is_some() || declared.is_empty() {
         return vec![lowered];
     }
     let others = declared.iter().filter(|name| *name != first).take(RUNS);
-    let others = others.map(|name| lower::lower(path, name, invocation, cx).0);
+    let others = others.map(|name| (name.to_string(), lower::lower(path, name, invocation, cx).0));
     declared.contains(first).then_some(lowered).into_iter().chain(others).collect()
 }
 

@@ -53,7 +53,8 @@ impl FrontEnd for LooseFiles {
         if is_template || (manifests.is_empty() && (error.is_none() || !starts_like_one())) {
             return Vec::new();
         }
-        if kustomize::file_in(file.folder(), cx).is_some() {
+        let is_unlisted = kustomize::file_in(file.folder(), cx).is_some();
+        if is_unlisted {
             // Its kustomization does not list it, so it may be a patch that is switched off.
             manifests = manifests.iter().map(kustomize::blurred).collect();
         }
@@ -61,6 +62,9 @@ impl FrontEnd for LooseFiles {
         run.is_presumed = !crate::repository::is_for_bootstrap(&entry.anchor);
         run.findings.extend(error.as_ref().map(syntax_finding));
         run.add(Unit { contents: apply(&manifests), ..Unit::new(file.name(), file.span().at_start(), &KUBECTL) });
+        let has_placeholder = manifests.iter().any(|it| it.get("metadata").is_some_and(|it| !it.is_fully_known()));
+        let procedure = || super::applying(file.folder(), &[file.name()], &run.units[0].contents);
+        run.procedure = (!is_unlisted && !has_placeholder).then(procedure);
         vec![Lowered { run, speller: Some(Box::new(Reordering)) }]
     }
 }

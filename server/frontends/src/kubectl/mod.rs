@@ -2,6 +2,7 @@
 
 mod loose;
 mod placeholders;
+mod procedure;
 mod reorder;
 mod script;
 mod scripts;
@@ -15,6 +16,7 @@ use kubestage_syntax::Value;
 pub use loose::LooseFiles;
 pub(crate) use loose::is_manifest;
 pub(crate) use placeholders::{map_strings, masked, substitute};
+pub(crate) use procedure::applying;
 use reorder::Reordering;
 pub use script::run_script;
 pub(crate) use scripts::PREPARES;

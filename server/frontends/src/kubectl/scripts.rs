@@ -29,7 +29,10 @@ impl FrontEnd for Scripts {
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
         let Ok(file) = cx.reader.read(&entry.anchor) else { return Vec::new() };
         let changes_cluster = |(_, trace): &(SmolStr, Trace)| !trace.steps.is_empty();
-        let lower = |(name, trace)| Lowered { run: run_of(&file, name, trace), speller: Some(Box::new(Reordering)) };
+        let lower = |(name, trace): (SmolStr, Trace)| {
+            let procedure = super::procedure::running(&file, &name, &trace, cx);
+            Lowered { run: Run { procedure, ..run_of(&file, name, trace) }, speller: Some(Box::new(Reordering)) }
+        };
         traces(&file, cx).into_iter().filter(changes_cluster).map(lower).collect()
     }
 }

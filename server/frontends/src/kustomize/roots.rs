@@ -75,6 +75,8 @@ impl FrontEnd for Kustomizations {
         let mut run = Run::new(entry.anchor.clone());
         run.is_presumed = !crate::repository::is_for_bootstrap(&entry.anchor);
         run.findings = build.findings;
+        let is_whole = unit.presence == Presence::Certain;
+        run.procedure = is_whole.then(|| crate::kubectl::applying(&entry.anchor, &[], &unit.contents));
         run.add(unit);
         vec![run.into()]
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kubestage_model::{Cluster, Edge, Lookup, Presence, Run, Tool, Unit, UnitId};
+use kubestage_model::{Cluster, Edge, Lookup, Presence, Procedure, Run, Tool, Unit, UnitId, Word};
 use kubestage_syntax::Value;
 use rustc_hash::FxHashMap;
 use smol_str::format_smolstr;
@@ -44,6 +44,9 @@ impl Deployment {
     pub fn lower(&self, cx: &Context) -> Run {
         let mut run = Run::new(self.project.file.path.clone());
         run.labels.push(format_smolstr!("pulumi:{}", self.project.name));
+        let mut procedure = Procedure::new(&self.project.folder, ["pulumi", "up"]);
+        procedure.apply.push(Word::Consent("--yes"));
+        run.procedure = Some(Procedure { has_state: true, ..procedure });
         run.findings = self.program.findings.clone();
         let mut foresight = FxHashMap::default();
         for (id, declaration) in self.program.iter() {

@@ -22,7 +22,7 @@ pub struct Evaluation<'a> {
     pub tree: &'a Tree,
     pub session: Session<'a>,
     /// What the root's variables are given.
-    inputs: Value,
+    pub inputs: Value,
     modules: RefCell<Vec<Rc<ModuleInstance>>>,
     repetitions: Memo<Repetition>,
     arguments: Memo<Vec<Value>>,

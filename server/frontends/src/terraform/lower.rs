@@ -58,6 +58,7 @@ pub fn lower_roots(anchor: &Arc<Path>, roots: &[Root], cx: &Context) -> (Vec<Run
     let real = evaluate(false);
     let (mut run, has_switch_off) = lower(anchor, roots, &real, None);
     run.findings = syntax_findings(&real);
+    run.procedure = if roots.iter().all(|root| root.name.is_none()) { real[0].procedure() } else { None };
     let supposed = has_switch_off.then(|| lower(anchor, roots, &evaluate(true), Some(&real)).0);
     ([run].into_iter().chain(supposed).collect(), trees.clone())
 }

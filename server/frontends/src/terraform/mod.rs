@@ -5,6 +5,7 @@ mod config;
 mod eval;
 mod instances;
 mod lower;
+mod procedure;
 mod providers;
 mod repair;
 mod resources;

@@ -5,6 +5,7 @@ mod explain;
 mod fix;
 mod pull;
 mod selection;
+mod stages;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -35,6 +36,8 @@ enum Command {
     Check(check::Arguments),
     /// Repair what can be repaired, and report the rest
     Fix(fix::Arguments),
+    /// Print the order in which the workspace applies to an empty cluster
+    Stages(stages::Arguments),
     /// Download the charts and URLs that the workspace names into the cache
     Pull(pull::Arguments),
     /// Explain a finding's code
@@ -73,6 +76,7 @@ pub fn run(Arguments { command, shared }: Arguments) -> Result<ExitCode> {
         Command::Check(arguments) => check::run(&arguments, &options),
         Command::Fix(arguments) => fix::run(&arguments, &options),
         Command::Pull(arguments) => pull::run(&arguments, &options),
+        Command::Stages(arguments) => stages::run(&arguments, &options),
         Command::Explain(arguments) => explain::run(&arguments),
     }
 }

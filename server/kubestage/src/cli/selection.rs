@@ -10,7 +10,7 @@ use crate::disk::{self, Root};
 
 pub struct Selection {
     pub current_folder: PathBuf,
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
 }
 
 impl Selection {

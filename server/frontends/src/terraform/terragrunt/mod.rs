@@ -6,7 +6,7 @@ mod repair;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kubestage_model::syntax_finding;
+use kubestage_model::{Procedure, Word, syntax_finding};
 use kubestage_syntax::{SourceFile, Text, normalize};
 
 use super::lower::{Root, lower_roots};
@@ -72,6 +72,9 @@ fn lower_group(entry: &Entry, mut units: Vec<Arc<Config>>, cx: &Context) -> Vec<
     }
     let (mut runs, trees) = lower_roots(&anchor, &roots, cx);
     runs[0].findings.extend(units.iter().flat_map(|unit| &unit.errors).map(syntax_finding));
+    let mut procedure = Procedure::new(&anchor, ["terragrunt", "run", "--all"]);
+    procedure.apply.extend([Word::Consent("--non-interactive"), "--".into(), "apply".into()]);
+    runs[0].procedure = Some(Procedure { has_state: true, ..procedure });
     let speller = || Dependencies { units: units.clone(), within: Repairs { trees: trees.clone(), can_split: false } };
     runs.into_iter().map(|run| Lowered { run, speller: Some(Box::new(speller())) }).collect()
 }

@@ -8,10 +8,12 @@ use tower_lsp_server::ls_types::*;
 use super::navigation::references;
 use crate::lsp::cluster;
 use crate::lsp::session::Session;
+use crate::stages::Plan;
 
 pub const SHOW_REFERENCES: &str = "kubestage.showReferences";
 pub const SHOW_REASON: &str = "kubestage.showReason";
-pub const COMMANDS: [&str; 3] = [SHOW_REFERENCES, SHOW_REASON, cluster::REFRESH];
+const STAGES: &str = "kubestage.stages";
+pub const COMMANDS: [&str; 4] = [SHOW_REFERENCES, SHOW_REASON, STAGES, cluster::REFRESH];
 
 /// An editor shows each choice as a button.
 const MOST_CHOICES: usize = 12;
@@ -21,6 +23,7 @@ pub fn execute(session: &mut Session, params: &ExecuteCommandParams) -> Result<O
         SHOW_REFERENCES => show_references(session, &argument(params)?),
         SHOW_REASON => session.outbox.show(MessageType::WARNING, &argument::<String>(params)?),
         cluster::REFRESH => cluster::refresh(session),
+        STAGES => return Ok(Some(stages(session))),
         unknown => return Err(Error::invalid_params(format!("there is no command `{unknown}`"))),
     }
     Ok(None)
@@ -29,6 +32,17 @@ pub fn execute(session: &mut Session, params: &ExecuteCommandParams) -> Result<O
 fn argument<T: DeserializeOwned>(params: &ExecuteCommandParams) -> Result<T> {
     T::deserialize(params.arguments.first().unwrap_or(&Value::Null))
         .map_err(|error| Error::invalid_params(format!("the argument of `{}` is wrong: {error}", params.command)))
+}
+
+/// Paths start from the first folder of the workspace.
+fn stages(session: &mut Session) -> Value {
+    session.update();
+    let folders = Vec::from_iter(session.documents.folders.iter().map(|folder| folder.resolved.clone()));
+    let folder = folders.first().cloned().unwrap_or_default();
+    let plan = Plan { schedule: session.workspace.schedule(&folders), folder: &folder };
+    let mut answer = plan.json();
+    answer["mermaid"] = plan.mermaid().into();
+    answer
 }
 
 fn show_references(session: &Session, place: &TextDocumentPositionParams) {
