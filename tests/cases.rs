@@ -15,6 +15,10 @@ pub struct Case {
     expect: Vec<Expected>,
     #[serde(default)]
     allow: Vec<String>,
+    fix: Option<String>,
+    /// What must exist once the repaired workspace is applied, as arguments of `kubectl get`.
+    #[serde(default)]
+    pub objects: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -67,5 +71,17 @@ fn each_case_has_its_findings_and_no_others() {
             .iter()
             .filter(|fault| !case.allow.contains(&fault.2) && !case.expect.iter().any(|it| matches(it, fault)));
         missed.map(|it| format!("missed {}", it.code)).chain(extra.map(|it| format!("false alarm {it:?}"))).collect()
+    });
+}
+
+#[test]
+fn fix_clears_each_case_that_has_a_repair_and_then_rests() {
+    assert_none(all().into_iter().filter(|case| case.fix.is_some()).collect(), |case| {
+        let project = Project::copy_of(&case.folder);
+        let fix = || project.kubestage(&["fix", "--no-cluster", "--unsafe", "--allow-move"]).stdout;
+        fix();
+        let left = case.faults(&project).into_iter().filter(|(.., code)| !case.allow.contains(code));
+        let is_restless = !fix().starts_with(b"Made 0 repairs in 0 files.");
+        left.map(|it| format!("left {it:?}")).chain(is_restless.then(|| "a second fix changed more".into())).collect()
     });
 }

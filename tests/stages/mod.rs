@@ -1,6 +1,9 @@
 //! `kubestage stages`, and the repairs that part a workspace into stages.
 
 mod order;
+mod real;
+mod small;
+mod splits;
 
 use crate::support::Project;
 
@@ -30,4 +33,13 @@ fn output(project: &Project, arguments: &[&str]) -> String {
     let output = project.kubestage(&[arguments, &["--no-cluster"]].concat());
     assert_ne!(output.status.code(), Some(2), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
+}
+
+/// Makes the repairs that `flags` allow, which must leave no error or warning.
+fn repaired(fixture: &str, flags: &[&str]) -> Project {
+    let project = project(fixture);
+    assert_ne!(project.faults(), [""; 0]);
+    let printed = output(&project, &[&["fix", "--unsafe"], flags].concat());
+    assert_eq!(project.faults(), [""; 0], "{printed}");
+    project
 }

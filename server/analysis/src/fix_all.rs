@@ -89,7 +89,17 @@ impl Workspace {
             let mut repairs: Vec<&Repair> = diagnostic.finding.repairs.iter().collect();
             repairs.sort_by_key(|repair| !(policy.prefers_conversion && matches!(repair, Repair::DeferLookup { .. })));
             let is_allowed = |fix: &Fix| !fix.is_refusal() && fix.grade <= policy.allowed && !rejected.contains(fix);
-            let best = repairs.into_iter().flat_map(|repair| self.spell(&diagnostic, repair)).find(is_allowed);
+            // A move, and the mark that prepares it, are for where nothing else works.
+            let (mut best, mut last_resort) = (None, None);
+            for repair in repairs {
+                let fixes = self.spell(&diagnostic, repair);
+                let choice = if fixes.iter().any(|it| it.grade == Grade::Move) { &mut last_resort } else { &mut best };
+                *choice = choice.take().or(fixes.into_iter().find(is_allowed));
+                if best.is_some() {
+                    break;
+                }
+            }
+            let best = best.or(last_resort);
             let collides =
                 |edit: &TextEdit| chosen.iter().flat_map(|fix| &fix.edits).any(|other| other.collides_with(edit));
             chosen.extend(best.filter(|fix| !fix.edits.iter().any(collides)));

@@ -1,6 +1,6 @@
 //! Has the repairs of a finding spelt as edits.
 
-use kubestage_frontends::Context;
+use kubestage_frontends::{Context, spell_in_place};
 use kubestage_model::{Fix, Grade, Repair};
 use kubestage_syntax::{Reader, Span, TextEdit};
 
@@ -18,26 +18,30 @@ impl Workspace {
         if let Repair::Respell { span, old, new } = repair {
             return self.respell(*span, old, new).into_iter().collect();
         }
-        let Some(checked @ CheckedRun { run, speller: Some(speller), .. }) = diagnostic.run else { return Vec::new() };
-        let reader = Reader::new(&self.files);
-        let fixes = speller.spell(repair, run, &Context { reader: &reader, settings: &self.settings });
-        let takes_away = matches!(repair, Repair::Split { .. } | Repair::DeferLookup { .. });
-        fixes.into_iter().map(|fix| if takes_away { self.unless_shared(fix, checked) } else { fix }).collect()
+        let Some(checked) = diagnostic.run else { return Vec::new() };
+        if !matches!(repair, Repair::SeparateDefinitions { .. }) {
+            return self.spell_safely(checked, repair);
+        }
+        let key = (std::ptr::from_ref(checked).addr(), repair.clone());
+        let known = self.spelt.lock().unwrap().get(&key).cloned();
+        let fixes = known.unwrap_or_else(|| self.spell_safely(checked, repair));
+        self.spelt.lock().unwrap().entry(key).or_insert(fixes).clone()
     }
 
-    /// A repair that restructures a file suits the run that it was made for, and would damage another that reads it.
-    fn unless_shared(&self, fix: Fix, made_for: &CheckedRun) -> Fix {
-        let others = self.lowerings().filter(|lowering| !lowering.runs.iter().any(|run| std::ptr::eq(run, made_for)));
-        let mut claimed =
-            others.filter(|lowering| !lowering.runs.is_empty()).flat_map(|lowering| lowering.reads.claimed());
-        match claimed.find(|file| fix.edits.iter().any(|edit| edit.span.file == **file && !edit.span.is_empty())) {
-            Some(file) => {
-                let path = self.files.path(*file);
-                let name = path.strip_prefix(&made_for.run.anchor).unwrap_or(&path).display();
-                Fix::refusal(format!("Not possible, since another root or project reads {name} too: {}", fix.title))
-            }
-            None => fix,
+    fn spell_safely(&self, checked: &CheckedRun, repair: &Repair) -> Vec<Fix> {
+        let reader = Reader::new(&self.files);
+        let in_place = spell_in_place(repair, &checked.run, &Context { reader: &reader, settings: &self.settings });
+        if !in_place.is_empty() {
+            return in_place;
         }
+        self.spell_for(checked, repair).into_iter().map(|fix| self.for_all_readers(fix, repair, checked)).collect()
+    }
+
+    /// As the run's own tool has it, with no regard for other runs.
+    pub(crate) fn spell_for(&self, checked: &CheckedRun, repair: &Repair) -> Vec<Fix> {
+        let reader = Reader::new(&self.files);
+        let cx = Context { reader: &reader, settings: &self.settings };
+        checked.speller.iter().flat_map(|speller| speller.spell(repair, &checked.run, &cx)).collect()
     }
 
     /// Only where the source spells exactly the old name, and the new one needs no quotes or escapes of its own.

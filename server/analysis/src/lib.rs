@@ -15,6 +15,7 @@ mod isolation;
 mod navigation;
 mod offers;
 mod schedule;
+mod sharing;
 mod site;
 mod symbols;
 #[cfg(test)]

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use kubestage_frontends::{Context, Entry, FRONT_ENDS, FrontEnd, Settings, Speller};
 use kubestage_kinds::{Difference, GroupKind, Release, Snapshot};
-use kubestage_model::{Download, Environment, Index, Report, Run, Topic, check};
+use kubestage_model::{Download, Environment, Fix, Index, Repair, Report, Run, Topic, check};
 use kubestage_syntax::{FileId, FileSystem, Files, Reader, Reads, Span};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -39,6 +39,8 @@ pub struct Workspace {
     pub(crate) index: Index,
     /// How many runs have been checked so far.
     checks: usize,
+    /// Fixes that many findings of one unit share, until the next update.
+    pub(crate) spelt: Mutex<FxHashMap<(usize, Repair), Vec<Fix>>>,
 }
 
 struct Slot {
@@ -72,6 +74,7 @@ impl Workspace {
             slots: FRONT_ENDS.iter().map(|_| Vec::new()).collect(),
             index: Index::default(),
             checks: 0,
+            spelt: Mutex::default(),
         }
     }
 
@@ -130,6 +133,7 @@ impl Workspace {
 
     /// Brings the findings up to date, and returns the files in which they may have changed.
     pub fn update(&mut self) -> FxHashSet<FileId> {
+        self.spelt = Mutex::default();
         let mut touched: FxHashSet<FileId> = self.discovery.update(&self.files).into_iter().collect();
         let mut retired = Vec::new();
         let mut claimed = FxHashSet::default();

@@ -13,11 +13,13 @@ mod pulumi;
 mod repository;
 mod shell;
 mod terraform;
+mod written;
 
 pub use front_end::{Clue, Context, Entry, FrontEnd, Lowered, Settings, Speller};
 use gitops::WithControllers;
 pub use marks::{MARKS, Mark, RUNS_HELMFILE, RUNS_TERRAGRUNT};
 pub use shell::Command;
+pub use written::spell_in_place;
 
 /// A file that a run of one front end has claimed starts no run of a later one.
 pub static FRONT_ENDS: &[&dyn FrontEnd] = &[

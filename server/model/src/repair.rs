@@ -28,6 +28,8 @@ pub enum Repair {
     RemoveStatus { unit: UnitId, key: Span },
     /// Declare `unit` with a type that the tool accepts.
     ConvertType { unit: UnitId },
+    /// Give the object at this position in the contents of `unit` another version, and its [fields](crate::migrated).
+    Migrate { unit: UnitId, object: usize, api_version: SmolStr },
     /// Write `new` for the name `old` at `span`. That is the same in every language, so no front end is asked.
     Respell { span: Span, old: SmolStr, new: SmolStr },
 }

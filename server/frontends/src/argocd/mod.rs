@@ -15,7 +15,7 @@ use crate::marks::CHECKS_APPLICATIONS;
 pub(crate) use chart::in_chart_values;
 pub(crate) use repair::{add_wave, enable_crds, skip_dry_run};
 pub(crate) use sets::add_set;
-pub(crate) use sync::{is_annotated, sync};
+pub(crate) use sync::{WAVE, is_annotated, rank, sync};
 
 static ARGO_CD: Tool = Tool {
     sender: "Argo CD",

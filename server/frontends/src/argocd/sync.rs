@@ -3,7 +3,7 @@
 use kubestage_model::{Contents, Provided, Timing};
 use kubestage_syntax::Value;
 
-pub(super) const WAVE: &str = "argocd.argoproj.io/sync-wave";
+pub(crate) const WAVE: &str = "argocd.argoproj.io/sync-wave";
 pub(super) const OPTIONS: &str = "argocd.argoproj.io/sync-options";
 pub(super) const SKIP_DRY_RUN: &str = "SkipDryRunOnMissingResource=true";
 
@@ -41,7 +41,7 @@ pub(crate) fn sync(manifests: &[Value], mut rest: Contents, skips_dry_run: bool)
 }
 
 /// The phase and the wave.
-pub(super) fn rank(manifest: &Value) -> (i8, i64) {
+pub(crate) fn rank(manifest: &Value) -> (i8, i64) {
     let hook = annotation(manifest, "argocd.argoproj.io/hook").or(annotation(manifest, "helm.sh/hook"));
     let has =
         |names: [&str; 2]| hook.and_then(Value::as_str).is_some_and(|it| names.iter().any(|name| it.contains(name)));

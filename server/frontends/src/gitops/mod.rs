@@ -4,6 +4,7 @@ mod operators;
 mod repair;
 mod roots;
 mod site;
+mod split;
 mod wrapper;
 
 use kubestage_kinds::GroupKind;

@@ -1,10 +1,11 @@
 use std::sync::Arc;
 
-use kubestage_model::{Fix, Repair, Run, UnitId};
+use kubestage_model::{Fix, Grade, Repair, Run, UnitId};
+use kubestage_syntax::yaml::edit;
 use kubestage_syntax::{SourceFile, Span, Value};
 
-use super::Node;
-use crate::{Context, Speller, argocd, flux};
+use super::{Kind, Node};
+use crate::{Context, Speller, argocd, flux, written};
 
 /// Spells the repairs of what controllers apply, and leaves the others to the tool of the run.
 pub(super) struct Repairs {
@@ -25,9 +26,21 @@ impl Speller for Repairs {
                 let (from, to) = (lineage(*from), lineage(*to));
                 flux::add_dependency(&from, &to, &self.nodes, run, cx).or_else(|| argocd::add_wave(&from, &to, cx))
             }
-            Repair::SkipDryRun { unit, object } => node(*unit).and_then(|node| argocd::skip_dry_run(node, *object, cx)),
-            Repair::EnableCrds { unit, switches } if node(*unit).is_some() => node(*unit)
-                .and_then(|it| flux::enable_crds(it, switches, cx).or_else(|| argocd::enable_crds(it, switches, cx))),
+            Repair::SkipDryRun { unit, object } => {
+                let skip = node(*unit).and_then(|node| argocd::skip_dry_run(node, *object, cx));
+                let split = node(*unit).and_then(|node| super::split::in_two(node, run, cx));
+                return skip.into_iter().chain(split.into_iter().flatten()).collect();
+            }
+            Repair::SetNamespace { unit, object } if node(*unit).is_some() => {
+                written::set_namespace(&run[*unit], *object, cx)
+            }
+            // The tool of the run knows nothing of what a controller applies.
+            Repair::SeparateDefinitions { unit } if node(*unit).is_some() => None,
+            Repair::EnableCrds { unit, switches } if node(*unit).is_some() => node(*unit).and_then(|it| {
+                flux::enable_crds(it, switches, cx)
+                    .or_else(|| argocd::enable_crds(it, switches, cx))
+                    .or_else(|| set_chart_value(it, switches.first()?, cx))
+            }),
             _ => return outer(repair),
         };
         fix.into_iter().collect()
@@ -44,6 +57,13 @@ impl Speller for Repairs {
     fn fields_key(&self) -> Option<&str> {
         self.outer.as_ref()?.fields_key()
     }
+}
+
+/// For a HelmChart of k3s, whose `set` wins over its other values.
+fn set_chart_value(node: &Node, (path, state): &(String, bool), cx: &Context) -> Option<Fix> {
+    let (file, manifest) = declaration(node.request.span, cx).filter(|_| node.request.kind == Kind::HelmChart)?;
+    let edits = vec![edit::set(&file.text, &manifest, &["spec", "set", path], &state.to_string().into())?];
+    Some(Fix { title: format!("Set `{path}` to {state}"), grade: Grade::Unsafe, edits })
 }
 
 /// The manifest whose `kind` is at `span`, as it is written in its file, before any patch.

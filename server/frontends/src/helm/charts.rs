@@ -66,6 +66,6 @@ impl FrontEnd for Charts {
         let mut run = Run::new(entry.anchor.clone());
         run.add(Unit { contents: install(&release, cx), ..Unit::new(name, span, &HELM) });
         run.procedure = super::procedure::installing(&entry.anchor, name, &run.units[0].contents);
-        vec![run.into()]
+        vec![Lowered { run, speller: Some(Box::new(super::repair::ChartRepairs)) }]
     }
 }

@@ -2,6 +2,7 @@
 
 mod builtins;
 mod charts;
+mod crds;
 mod documents;
 mod engine;
 mod extras;
@@ -11,6 +12,7 @@ mod order;
 mod package;
 mod procedure;
 mod remote;
+mod repair;
 mod switches;
 pub(crate) mod template;
 pub mod values;
@@ -24,6 +26,7 @@ use kubestage_syntax::{Span, Value};
 
 use crate::Context;
 pub use charts::{Charts, HELM};
+pub(crate) use crds::move_crds;
 pub use documents::Manifest;
 
 #[derive(Clone, Debug, Hash)]

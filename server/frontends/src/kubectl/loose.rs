@@ -9,7 +9,7 @@ use kubestage_syntax::yaml::{Dialect, first_error};
 use kubestage_syntax::{SourceFile, Value};
 use memchr::memmem;
 
-use super::{KUBECTL, Reordering, apply, has_manifest_extension, masked};
+use super::{KUBECTL, Repairs, apply, has_manifest_extension, masked};
 use crate::{Clue, Context, Entry, FrontEnd, Lowered, kustomize};
 
 /// Groups of files that look like manifests, and configure a tool.
@@ -65,7 +65,7 @@ impl FrontEnd for LooseFiles {
         let has_placeholder = manifests.iter().any(|it| it.get("metadata").is_some_and(|it| !it.is_fully_known()));
         let procedure = || super::applying(file.folder(), &[file.name()], &run.units[0].contents);
         run.procedure = (!is_unlisted && !has_placeholder).then(procedure);
-        vec![Lowered { run, speller: Some(Box::new(Reordering)) }]
+        vec![Lowered { run, speller: Some(Box::new(Repairs::File)) }]
     }
 }
 

@@ -1,11 +1,13 @@
 //! Manifests that kubectl applies.
 
+mod commands;
 mod loose;
 mod placeholders;
 mod procedure;
-mod reorder;
+mod repair;
 mod script;
 mod scripts;
+mod separate;
 mod url;
 
 use std::path::Path;
@@ -17,7 +19,7 @@ pub use loose::LooseFiles;
 pub(crate) use loose::is_manifest;
 pub(crate) use placeholders::{map_strings, masked, substitute};
 pub(crate) use procedure::applying;
-use reorder::Reordering;
+pub(crate) use repair::Repairs;
 pub use script::run_script;
 pub(crate) use scripts::PREPARES;
 pub use scripts::{Scripts, commands_of};
@@ -53,6 +55,10 @@ pub(crate) fn add_in_order<'a>(
 /// Whether kubectl takes the file when it is given its folder.
 pub(crate) fn has_manifest_extension(path: &Path) -> bool {
     path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json")
+}
+
+pub(crate) fn is_crd(manifest: &Value) -> bool {
+    manifest.str_at(&["kind"]) == Some("CustomResourceDefinition")
 }
 
 pub(crate) fn unwrap_list(manifest: &Value) -> &[Value] {

@@ -7,7 +7,7 @@ use kubestage_model::{Edge, Provided, Run, UnitId};
 use kubestage_syntax::SourceFile;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::Reordering;
+use super::Repairs;
 use crate::repository::folders_above;
 use crate::shell::{Command, Recipes, Shell, Trace};
 use crate::{Clue, Context, Entry, FrontEnd, Lowered, Mark};
@@ -29,9 +29,10 @@ impl FrontEnd for Scripts {
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
         let Ok(file) = cx.reader.read(&entry.anchor) else { return Vec::new() };
         let changes_cluster = |(_, trace): &(SmolStr, Trace)| !trace.steps.is_empty();
-        let lower = |(name, trace): (SmolStr, Trace)| {
+        let lower = |(name, mut trace): (SmolStr, Trace)| {
             let procedure = super::procedure::running(&file, &name, &trace, cx);
-            Lowered { run: Run { procedure, ..run_of(&file, name, trace) }, speller: Some(Box::new(Reordering)) }
+            let repairs = Repairs::Script(std::mem::take(&mut trace.commands));
+            Lowered { run: Run { procedure, ..run_of(&file, name, trace) }, speller: Some(Box::new(repairs)) }
         };
         traces(&file, cx).into_iter().filter(changes_cluster).map(lower).collect()
     }

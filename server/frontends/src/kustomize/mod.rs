@@ -1,6 +1,8 @@
 //! Builds kustomizations as `kustomize build` does. Every value keeps the place in the base or patch that it is from.
 
 mod accumulate;
+mod charts;
+mod detach;
 mod fields;
 mod generate;
 mod patch;
@@ -17,6 +19,8 @@ use kubestage_syntax::{SourceFile, Span, Value};
 use smol_str::SmolStr;
 
 use crate::Context;
+pub(crate) use charts::enable_crds;
+pub(crate) use detach::{detach_crds, new_kustomization, unlist};
 pub(crate) use fields::blurred;
 pub use roots::Kustomizations;
 

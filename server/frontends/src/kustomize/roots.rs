@@ -78,6 +78,6 @@ impl FrontEnd for Kustomizations {
         let is_whole = unit.presence == Presence::Certain;
         run.procedure = is_whole.then(|| crate::kubectl::applying(&entry.anchor, &[], &unit.contents));
         run.add(unit);
-        vec![run.into()]
+        vec![Lowered { run, speller: Some(Box::new(crate::kubectl::Repairs::Kustomization)) }]
     }
 }

@@ -16,6 +16,9 @@ impl Speller for Deployment {
         let fix = match repair {
             _ if self.project.document.error.is_some() => None,
             Repair::AddEdge { from, to } if !Order::new(run).precedes(*from, *to) => self.add_edge(*from, *to, cx),
+            Repair::Split { stages, .. } if self.project.runtime == Runtime::Yaml => {
+                return super::yaml::split::in_two(&self.project, &self.program, stages, cx).unwrap_or_default();
+            }
             Repair::DeferLookup { unit, .. } => self.raise_pin(*unit, cx),
             Repair::EnableCrds { unit, switches } if switches.is_empty() => self.stop_skipping_crds(*unit, cx),
             Repair::EnableCrds { unit, switches } => self.set_switch(*unit, &switches[0], cx),

@@ -9,7 +9,7 @@ use super::{Chunk, Shell, Stream};
 use crate::kubectl::{KUBECTL, add_in_order, has_manifest_extension, masked, published_at};
 use crate::kustomize;
 
-const VALUED: &str = "-f --filename -k --kustomize -n --namespace --context --kubeconfig -o --output -l --selector -s \
+pub const VALUED: &str = "-f --filename -k --kustomize -n --namespace --context --kubeconfig -o --output -l --selector -s \
                       --server --cluster --user --token --as --field-manager --request-timeout --timeout -v \
                       --load-restrictor --helm-command";
 

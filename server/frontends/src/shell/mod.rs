@@ -19,6 +19,7 @@ use smol_str::SmolStr;
 
 use crate::Context;
 pub(crate) use arguments::Arguments;
+pub(crate) use cluster::VALUED as KUBECTL_OPTIONS;
 pub(crate) use programs::mentions_cluster;
 pub(crate) use recipes::Recipes;
 use syntax::{Redirect, Statement};

@@ -21,8 +21,10 @@ use kubestage_syntax::{SourceFile, normalize};
 
 use crate::{Clue, Context, Entry, FrontEnd, Lowered};
 use config::{ConfigFile, Kind};
+pub(crate) use config::{is_config_file, is_json};
 use lower::{Root, lower_roots};
 use repair::Repairs;
+pub(crate) use repair::{Draft, own_lines, path_to};
 pub use terragrunt::Terragrunt;
 
 pub struct Terraform;

@@ -8,7 +8,8 @@ pub const EXPLANATION: &str = r#"The target Kubernetes release still serves this
 
 Move to the version that the message names before you upgrade. `--kubernetes-version` chooses the target release.
 
-The fix changes `apiVersion`, and is offered only where the object is valid at the new version as it stands."#;
+The fix changes `apiVersion`, and rewrites the fields of an Ingress, a workload or an autoscaler. It is offered only
+where the result is valid."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
     let (gvk, release) = (&subject.object.gvk, subject.cx.environment.release);

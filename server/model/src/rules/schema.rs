@@ -50,9 +50,18 @@ pub(super) fn version_change(subject: &Subject, api_version: &str) -> Option<Rep
         return None;
     }
     let span = body.get("apiVersion")?.span;
-    let changed = body.with_entry(Entry::new("apiVersion", Value::str(api_version, span)));
-    let faults = faults(subject, &Gvk::new(api_version, &gvk.name.kind), &changed)?;
-    faults.is_empty().then(|| Repair::Respell { span, old: gvk.api_version().into(), new: api_version.into() })
+    let is_valid = |body: &Value| {
+        let changed = body.with_entry(Entry::new("apiVersion", Value::str(api_version, span)));
+        faults(subject, &Gvk::new(api_version, &gvk.name.kind), &changed).is_some_and(|faults| faults.is_empty())
+    };
+    // A tool that drops unknown fields would take the old ones too, so they are rewritten wherever they differ.
+    match crate::migrated(body, gvk).filter(|new| new.equals(body) == Some(false)) {
+        Some(new) => {
+            let object = subject.unit.contents.objects.element_offset(subject.object)?;
+            is_valid(&new).then(|| Repair::Migrate { unit: subject.id, object, api_version: api_version.into() })
+        }
+        None => is_valid(body).then(|| Repair::Respell { span, old: gvk.api_version().into(), new: api_version.into() }),
+    }
 }
 
 /// The faults that every schema of the kind finds. `None` where we lack one of them.

@@ -2,6 +2,7 @@
 
 mod expressions;
 pub mod repair;
+pub mod split;
 
 use kubestage_kinds::{builtin, catalog};
 use kubestage_model::{Unit, UnitId, syntax_finding, unsupported_type_finding};

@@ -5,7 +5,6 @@ mod crds;
 mod draft;
 mod edge;
 mod editor;
-mod manifest;
 mod separate;
 mod split;
 
@@ -15,7 +14,8 @@ use kubestage_model::{Fix, Repair, Run, UnitId};
 
 use super::config::Kind;
 use super::tree::{Place, Tree};
-use crate::{Context, Speller};
+use crate::{Context, Speller, written};
+pub use draft::{Draft, own_lines, path_to};
 use editor::Editor;
 
 pub struct Repairs {
@@ -52,12 +52,12 @@ impl Speller for Repairs {
                 let (editor, release) = locate(unit)?;
                 crds::enable(&editor, release, &run[*unit], switches)
             }
-            Repair::RemoveStatus { unit, key } => in_own_files(unit).and(manifest::remove_status(*key, cx)),
+            Repair::RemoveStatus { unit, key } => in_own_files(unit).and(written::remove_status(*key, cx)),
             Repair::SetNamespace { unit, object } => {
-                in_own_files(unit).and(manifest::set_namespace(&run[*unit].contents.objects[*object], cx))
+                in_own_files(unit).and(written::set_namespace(&run[*unit], *object, cx))
             }
             Repair::DropNamespace { unit, object } => {
-                in_own_files(unit).and(manifest::drop_namespace(&run[*unit].contents.objects[*object], cx))
+                in_own_files(unit).and(written::drop_namespace(&run[*unit].contents.objects[*object], cx))
             }
             _ => None,
         };

@@ -1,13 +1,12 @@
 //! Small changes to a manifest, in whichever file and language it is written.
 
-use kubestage_model::{Fix, Grade, Object};
+use kubestage_model::{Fix, Grade, Object, Unit};
 use kubestage_syntax::edit::{indentation, line_start, next_line_start};
 use kubestage_syntax::hcl::{self, Expr};
 use kubestage_syntax::{Entry, SourceFile, Span, TextEdit, Value, yaml};
 
-use super::draft::{Draft, own_lines, path_to};
 use crate::Context;
-use crate::terraform::config::{is_config_file, is_json};
+use crate::terraform::{Draft, is_config_file, is_json, own_lines, path_to};
 
 pub fn remove_status(key: Span, cx: &Context) -> Option<Fix> {
     Some(Fix { title: "Remove `status`".into(), grade: Grade::Unsafe, edits: remove(key, cx)? })
@@ -18,7 +17,12 @@ pub fn drop_namespace(object: &Object, cx: &Context) -> Option<Fix> {
     Some(Fix { title: "Remove `metadata.namespace`".into(), grade: Grade::Unsafe, edits: remove(key, cx)? })
 }
 
-pub fn set_namespace(object: &Object, cx: &Context) -> Option<Fix> {
+/// The one that all its neighbours are in, or else `default`.
+pub fn set_namespace(unit: &Unit, object: usize, cx: &Context) -> Option<Fix> {
+    let (objects, object) = (&unit.contents.objects, &unit.contents.objects[object]);
+    let mut others = objects.iter().filter_map(|it| it.namespace.as_ref()?.known());
+    let is_plain = |name: &&str| yaml::edit::string(name) == *name;
+    let namespace = others.next().filter(|first| others.all(|it| it == *first)).filter(is_plain).unwrap_or("default");
     let metadata = object.body.as_ref()?.get("metadata").filter(|metadata| metadata.get("namespace").is_none())?;
     let Entry { key_span: name, .. } = *metadata.entry("name")?;
     let file = cx.reader.file(name.file).ok()?;
@@ -28,7 +32,7 @@ pub fn set_namespace(object: &Object, cx: &Context) -> Option<Fix> {
     let edit = if let Some(value) = hcl_member(&file, name) {
         let quote = if source[name.range()].starts_with('"') { "\"" } else { "" };
         let colon = source[name.end as usize..value.start as usize].contains(':');
-        let member = format!("{quote}namespace{quote} {} \"default\"", if colon { ':' } else { '=' });
+        let member = format!("{quote}namespace{quote} {} \"{namespace}\"", if colon { ':' } else { '=' });
         match own_lines(source, name.to(value)) {
             Some(lines) => {
                 TextEdit::new(Span::new(file.id, lines.end..lines.end), &format!("{indent}{member}\n"), source)
@@ -36,12 +40,16 @@ pub fn set_namespace(object: &Object, cx: &Context) -> Option<Fix> {
             None => TextEdit::new(value.at_end(), &format!(", {member}"), source),
         }
     } else if let Some(map) = parsed_map_with(&file, name) {
-        yaml::edit::set(source, &map, &["namespace"], &"default".into())?
+        yaml::edit::set(source, &map, &["namespace"], &namespace.into())?
     } else {
-        starts_line.then(|| TextEdit::new(name.at_start(), &format!("namespace: default\n{indent}"), source))?
+        starts_line.then(|| TextEdit::new(name.at_start(), &format!("namespace: {namespace}\n{indent}"), source))?
     };
     draft.add(edit);
-    Some(Fix { title: "Set `metadata.namespace` to `default`".into(), grade: Grade::Unsafe, edits: draft.finish(cx)? })
+    Some(Fix {
+        title: format!("Set `metadata.namespace` to `{namespace}`"),
+        grade: Grade::Unsafe,
+        edits: draft.finish(cx)?,
+    })
 }
 
 fn remove(key: Span, cx: &Context) -> Option<Vec<TextEdit>> {
@@ -67,7 +75,7 @@ fn remove(key: Span, cx: &Context) -> Option<Vec<TextEdit>> {
 }
 
 /// The value of the member of an HCL object whose key is at `key`.
-fn hcl_member(file: &SourceFile, key: Span) -> Option<Span> {
+pub(super) fn hcl_member(file: &SourceFile, key: Span) -> Option<Span> {
     let parsed = (is_config_file(file.name()) && !is_json(file)).then(|| hcl::parse_file(file))?;
     let mut found = None;
     parsed.body.walk(&mut |expr: &Expr| {
