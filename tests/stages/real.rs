@@ -47,6 +47,24 @@ fn the_script_stages_what_is_not_repaired() {
     applies_cases(&["kubectl/crd-then-object", "terraform/modules-with-depends-on"], "");
 }
 
+/// A `count` has to be imported by number, and a null has to cross from one state to the other.
+#[test]
+#[ignore = "needs kubectl, terraform and an API server"]
+fn the_script_hands_live_objects_to_a_new_stage() {
+    let project = Project::copy_of("tests/cases/terraform/provider-from-same-run");
+    let counted = project.read("main.tf").replace("  manifest = {", "  count = 1\n\n  manifest = {");
+    project.write("main.tf", counted);
+    let script = "unset TF_VAR_kubeconfig
+        uid() { kubectl get priorityclass batch -o jsonpath='{.metadata.uid}'; }
+        stages
+        uid >../before
+        fix
+        stages
+        uid | diff ../before -
+        terraform -chdir=stage-2 plan -detailed-exitcode";
+    on_cluster(&project, script);
+}
+
 #[test]
 #[ignore = "needs helm and an API server"]
 fn a_crd_outlives_its_move_in_two_steps_and_new_versions_are_accepted() {

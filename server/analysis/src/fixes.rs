@@ -34,7 +34,7 @@ impl Workspace {
         if !in_place.is_empty() {
             return in_place;
         }
-        self.spell_for(checked, repair).into_iter().map(|fix| self.for_all_readers(fix, repair, checked)).collect()
+        self.spell_for(checked, repair).into_iter().flat_map(|fix| self.for_all_readers(fix, repair, checked)).collect()
     }
 
     /// As the run's own tool has it, with no regard for other runs.

@@ -7,23 +7,22 @@ use crate::Workspace;
 use crate::workspace::CheckedRun;
 
 impl Workspace {
-    pub(crate) fn for_all_readers(&self, fix: Fix, repair: &Repair, made_for: &CheckedRun) -> Fix {
+    pub(crate) fn for_all_readers(&self, fix: Fix, repair: &Repair, made_for: &CheckedRun) -> Vec<Fix> {
         let outcome = match repair {
             Repair::Split { .. } | Repair::DeferLookup { .. } => {
                 let cuts: Vec<&TextEdit> = fix.edits.iter().filter(|it| !it.span.is_empty()).collect();
-                self.other_reader(&cuts, |run| std::ptr::eq(run, made_for)).map_or(Ok(fix.clone()), Err)
+                self.other_reader(&cuts, |run| std::ptr::eq(run, made_for)).map_or(Ok(vec![fix.clone()]), Err)
             }
-            // Only a repair that makes a file takes objects anywhere.
             Repair::SeparateDefinitions { unit } | Repair::SkipDryRun { unit, .. } if fix.grade > Grade::Safe => {
                 self.with_other_holders(&fix, repair, (made_for, *unit))
             }
-            _ => return fix,
+            _ => return vec![fix],
         };
         outcome.unwrap_or_else(|file| {
             let (path, anchor) = (self.files.path(file), &made_for.run.anchor);
             let folder = anchor.ancestors().find(|it| path.starts_with(it) && **it != *path).unwrap_or(anchor);
             let name = path.strip_prefix(folder).unwrap_or(&path).display();
-            Fix::refusal(format!("Not possible, since another root or project reads {name} too: {}", fix.title))
+            vec![Fix::refusal(format!("Not possible, since another root or project reads {name} too: {}", fix.title))]
         })
     }
 
@@ -39,14 +38,15 @@ impl Workspace {
         fix: &Fix,
         repair: &Repair,
         (made_for, id): (&CheckedRun, UnitId),
-    ) -> Result<Fix, FileId> {
+    ) -> Result<Vec<Fix>, FileId> {
         let own = &made_for.run[id];
         let makes_file = fix.edits.iter().any(|it| self.files.get(it.span.file).is_err());
         let is_cut = |it: &&TextEdit| !it.span.is_empty() && it.span.file != own.span.file;
         let cuts: Vec<&TextEdit> = fix.edits.iter().filter(is_cut).collect();
-        let Some(shared) = cuts.first().map(|it| it.span.file) else { return Ok(fix.clone()) };
+        let Some(shared) = cuts.first().map(|it| it.span.file) else { return Ok(vec![fix.clone()]) };
+        // An annotation takes no object anywhere.
         if !makes_file && matches!(repair, Repair::SkipDryRun { .. }) {
-            return Ok(fix.clone());
+            return Ok(vec![fix.clone()]);
         }
         let definitions = own.contents.provisions.iter().filter(|it| matches!(it.what, Provided::Kind(_)));
         let definitions: Vec<_> = definitions.map(|it| it.span).collect();
@@ -62,14 +62,15 @@ impl Workspace {
                 provisions.any(|it| definitions.contains(&it.span)).then_some(Repair::SeparateDefinitions { unit })
             }
         };
-        let (mut joint, mut served) = (fix.clone(), vec![made_for]);
+        let (mut joint, mut marks, mut served) = (fix.clone(), Vec::new(), vec![made_for]);
         for lowering in self.lowerings() {
             let theirs: Vec<_> = cuts.iter().filter(|it| lowering.reads.claimed().contains(&it.span.file)).collect();
             for checked in lowering.runs.iter().filter(|_| !theirs.is_empty()) {
                 let others = checked.run.units().filter(|(unit, _)| !std::ptr::eq(checked, made_for) || *unit != id);
                 for repair in others.filter_map(|(unit, other)| like_ours(unit, other)) {
-                    let other = self.spell_for(checked, &repair).pop();
-                    let other = other.filter(|it| theirs.iter().all(|cut| it.edits.contains(cut))).ok_or(shared)?;
+                    let mut steps = self.spell_for(checked, &repair);
+                    let other =
+                        steps.pop().filter(|it| theirs.iter().all(|cut| it.edits.contains(cut))).ok_or(shared)?;
                     for edit in other.edits {
                         if !joint.edits.contains(&edit) {
                             joint.edits.iter().all(|it| !it.collides_with(&edit)).then_some(()).ok_or(shared)?;
@@ -78,11 +79,13 @@ impl Workspace {
                     }
                     if other.grade > joint.grade {
                         (joint.grade, joint.title) = (other.grade, other.title);
+                        marks = steps.into_iter().filter(|it| it.grade == Grade::Unsafe).collect();
                     }
                     served.push(checked);
                 }
             }
         }
-        self.other_reader(&cuts, |run| served.iter().any(|it| std::ptr::eq(*it, run))).map_or(Ok(joint), Err)
+        marks.push(joint);
+        self.other_reader(&cuts, |run| served.iter().any(|it| std::ptr::eq(*it, run))).map_or(Ok(marks), Err)
     }
 }

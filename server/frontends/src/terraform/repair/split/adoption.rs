@@ -261,10 +261,14 @@ fn gated_import(
     let found = format!("data.kubernetes_resources.{gate}");
     let (for_each, key) = match repetition.as_ref().map(|(name, _)| name.as_str()) {
         None => (format!("toset([for _ in {found}.objects : \"existing\"])"), ""),
-        Some(name) => (
-            format!("{{ for key, gate in {found} : key => gate if length(gate.objects) > 0 }}"),
-            if name == "count" { "[tonumber(each.key)]" } else { "[each.key]" },
+        // The keys of a map are strings, and an address can call no function to make one a number.
+        Some("count") => (
+            format!(
+                "{{ for key, gate in {found} : key => merge(gate, {{ index = key }}) if length(gate.objects) > 0 }}"
+            ),
+            "[each.value.index]",
         ),
+        Some(_) => (format!("{{ for key, gate in {found} : key => gate if length(gate.objects) > 0 }}"), "[each.key]"),
     };
     // Under `for_each` of the import, `each` is the gate, so what depends on the instance is read back from that.
     let part = |expression: &str, attribute: &str| match expression {

@@ -55,9 +55,12 @@ impl Split<'_> {
             .ok_or_else(unreadable)?;
         let repetition =
             tree.find(user.node, address).and_then(|it| tree.declaration(it).repetition()).map(|it| it.name.as_str());
-        let mut steps = &[][..];
+        let (mut steps, mut is_null) = (&[][..], false);
         tree.declaration(user).block.body.walk(&mut |expr: &Expr| match &expr.kind {
-            ExprKind::Variable(_, all) if expr.span == span => steps = &all[1..],
+            ExprKind::Variable(_, all) if expr.span == span => {
+                let value = |site| self.evaluation.within(site, &Default::default(), |evaluator| evaluator.eval(expr));
+                (steps, is_null) = (&all[1..], self.evaluation.sites(user).into_iter().any(|it| value(it).is_null()));
+            }
             _ => {}
         });
         let head = Span { end: span.start + address.len() as u32, ..span };
@@ -87,10 +90,13 @@ impl Split<'_> {
         let is_secret = !is_public || self.may_hold_secret(user.node, reference);
         let wanted = address.rsplit('.').take(1).chain(words).collect::<Vec<_>>().join("_").replace('-', "_");
 
+        // The state leaves out an output that is null, so such a value travels in a list.
+        let is_wrapped = is_null && replaced == span;
+        let exported = if is_wrapped { format!("[{exported}]") } else { exported };
         let name = self.export(home, user.node, exported, &wanted, is_secret);
         // Remote state drops the mark, and `for_each` refuses a value that has it.
         let is_marked = is_secret && !self.decides_repetition(user, reference);
-        let value = self.import(stage, home, user.node, &name, is_marked)?;
+        let value = self.import(stage, home, user.node, &name, is_marked)? + if is_wrapped { "[0]" } else { "" };
         let draft = &mut self.stages[stage].draft;
         draft.replace(replaced, value);
         dropped.into_iter().for_each(|span| draft.replace(span, ""));
