@@ -53,6 +53,12 @@ async function switchCluster(editor: Editor): Promise<void> {
   await editor.shown(".statusbar-item", "kubestage: offline").waitFor();
 }
 
+async function showStages(editor: Editor): Promise<void> {
+  await editor.command("kubestage: Show the Stages");
+  const picture = editor.page.frameLocator("iframe.webview").frameLocator("#active-frame");
+  await picture.locator("section", { hasText: "Stage 2" }).getByText("stage-2").first().waitFor();
+}
+
 async function trust(editor: Editor, mark: string): Promise<void> {
   assert(!existsSync(mark), "an untrusted workspace chose the server");
   await editor.shown(".statusbar-item", "Restricted Mode").click();
@@ -69,5 +75,6 @@ void withEditor(WORKSPACE, async (editor) => {
   await repair(editor, "stores.tf", "missing-dependency", /depends_on/);
   await repair(editor, "audit.tf", "crd-needed-at-plan", /^\s*Split/);
   await saveSplit(editor, join(WORKSPACE, "stage-2/audit.tf"));
+  await showStages(editor);
   await trust(editor, MARK);
 });
