@@ -36,7 +36,7 @@ fn repaired_cases_apply_to_an_empty_cluster() {
         "kubectl/list-kind",
         "kubectl/directory-applied-by-makefile",
         "kustomize/overlay-adds-object",
-        "helm/crd-in-templates",
+        "helm/subchart-templates-crd",
     ];
     applies_cases(&names, "fix --allow-move");
 }
@@ -68,7 +68,8 @@ fn the_script_hands_live_objects_to_a_new_stage() {
 #[test]
 #[ignore = "needs helm and an API server"]
 fn a_crd_outlives_its_move_in_two_steps_and_new_versions_are_accepted() {
-    let project = project(&format!("{}{}", splits::TEMPLATED_CRD, small::OLD_VERSIONS));
+    let project = project(splits::TEMPLATED_CRD);
+    project.write("../old/old.yaml", small::OLD_VERSIONS.split_once('\n').unwrap().1);
     project.write("../oven.yaml", super::OVEN);
     let script = "helm install bakery .
         kubectl wait --for=condition=Established crd --all
@@ -81,6 +82,8 @@ fn a_crd_outlives_its_move_in_two_steps_and_new_versions_are_accepted() {
         test -f crds/crd.yaml
         helm upgrade bakery .
         uids | diff ../before -
+        cd ../old
+        fix
         kubectl apply -f old.yaml";
     on_cluster(&project, script);
 }

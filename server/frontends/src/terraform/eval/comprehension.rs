@@ -111,7 +111,7 @@ pub fn without_stand_ins(value: &Value) -> Value {
     if value.find(&|part| part.open).is_none() {
         return value.clone();
     }
-    let is_real = |entry: &&Entry| !(value.open && entry.key == OTHER_KEYS) && !entry.key.starts_with(UNKNOWN_KEY);
+    let is_real = |entry: &&Entry| !(entry.key.starts_with(UNKNOWN_KEY) || (value.open && entry.key == OTHER_KEYS));
     let cleaned = match value.as_list() {
         Some(items) => Value::list(items.iter().map(without_stand_ins), value.span),
         None => {

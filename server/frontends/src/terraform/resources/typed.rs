@@ -15,7 +15,7 @@ pub fn kind_of_typed(type_name: &str) -> Option<&'static Builtin> {
     static BY_NAME: LazyLock<FxHashMap<String, &Builtin>> = LazyLock::new(|| {
         let mut current: Vec<&Builtin> = builtin::all().filter(|it| it.versions[0].removed.is_none()).collect();
         current.sort_by_key(|it| std::cmp::Reverse(&it.name));
-        current.into_iter().map(|it| (it.name.kind.to_lowercase().into(), it)).collect()
+        current.into_iter().map(|it| (it.name.kind.to_lowercase(), it)).collect()
     });
     let name = type_name.strip_prefix("kubernetes_")?;
     let is_version =
