@@ -1,0 +1,8 @@
+- id: kubestage
+  name: kubestage
+  description: Finds Kubernetes objects that are planned or applied before their CRD exists, or that the API server refuses.
+  entry: kubestage check --no-cluster
+  language: system
+  files: \.(tf|tofu|hcl|tfvars|tftpl|tpl|gotmpl|ya?ml|json|sh|py|ts|js)$
+  # A change in one file can break another, and one process reads the workspace once.
+  pass_filenames: false
