@@ -12,6 +12,7 @@ mod kustomize_oracle;
 mod lsp;
 mod pulumi;
 mod schema;
+mod settings;
 mod stages;
 mod support;
 mod terraform;

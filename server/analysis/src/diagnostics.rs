@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Workspace;
 use crate::ignores::Ignores;
-use crate::workspace::CheckedRun;
+use crate::lowering::CheckedRun;
 
 pub struct Diagnostic<'a> {
     pub path: Arc<Path>,
@@ -40,6 +40,7 @@ impl Workspace {
             .filter(|(finding, _)| selected(finding.span.file))
             .filter(|(it, _)| !self.files.get(it.span.file).is_ok_and(|file| Ignores::of(&file).silences(it)))
             .map(|(finding, run)| Diagnostic { path: self.files.path(finding.span.file), finding, run })
+            .filter(|diagnostic| !self.options.excludes.contains(&diagnostic.path))
             .collect();
         diagnostics.sort_by(|a, b| {
             let place = |it: &Diagnostic| {

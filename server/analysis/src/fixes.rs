@@ -4,7 +4,7 @@ use kubestage_frontends::{Context, spell_in_place};
 use kubestage_model::{Fix, Grade, Repair};
 use kubestage_syntax::{Reader, Span, TextEdit};
 
-use crate::workspace::CheckedRun;
+use crate::lowering::CheckedRun;
 use crate::{Diagnostic, Workspace};
 
 impl Workspace {

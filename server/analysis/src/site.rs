@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Workspace;
 use crate::cursor::{Cursor, Frame, Slot};
-use crate::workspace::CheckedRun;
+use crate::lowering::CheckedRun;
 
 /// What every object starts with, in the usual order.
 pub(crate) const HEAD: [&str; 3] = ["apiVersion", "kind", "metadata"];

@@ -1,35 +1,27 @@
 //! Keeps every run and its report, and redoes only those that a change reaches.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use kubestage_frontends::{Context, Entry, FRONT_ENDS, FrontEnd, Settings, Speller};
-use kubestage_kinds::{Difference, GroupKind, Release, Snapshot};
-use kubestage_model::{Download, Environment, Fix, Index, Repair, Report, Run, Topic, check};
-use kubestage_syntax::{FileId, FileSystem, Files, Reader, Reads, Span};
+use kubestage_frontends::{Entry, FRONT_ENDS, Settings};
+use kubestage_kinds::{Difference, GroupKind, Snapshot};
+use kubestage_model::{Download, Environment, Fix, Index, Repair, Report};
+use kubestage_syntax::{FileId, FileSystem, Files};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Options;
 use crate::discovery::{Discovery, Start, is_scanned};
-use crate::ignores::Ignores;
-use crate::isolation::isolate;
+use crate::lowering::{CheckedRun, Lowerer, Lowering};
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Options {
-    /// The target release. If none is given, the cluster's, and else the newest.
-    pub release: Option<Release>,
-    /// These three say which cluster the caller should give to [`Workspace::set_cluster`].
-    pub no_cluster: bool,
-    pub context: Option<String>,
-    /// It can run programs, so only the command line may set it.
-    pub kubeconfig: Option<PathBuf>,
-}
+/// No front end waits for the claims of the last one, so its runs can be put off.
+const LAST: usize = FRONT_ENDS.len() - 1;
 
 pub struct Workspace {
     pub(crate) files: Files,
     pub(crate) settings: Settings,
-    chosen_release: Option<Release>,
+    pub(crate) options: Options,
     pub(crate) environment: Environment,
     /// How the cluster has changed since the last update.
     cluster_changes: Vec<Difference>,
@@ -49,26 +41,18 @@ struct Slot {
     lowering: Option<Lowering>,
 }
 
-pub(crate) struct Lowering {
-    pub reads: Reads,
-    release: Release,
-    pub runs: Vec<CheckedRun>,
-}
-
-pub(crate) struct CheckedRun {
-    pub run: Arc<Run>,
-    pub speller: Option<Box<dyn Speller>>,
-    pub report: Option<Report>,
-}
-
 impl Workspace {
     pub fn new(system: Arc<dyn FileSystem>, options: &Options) -> Workspace {
         let release = options.release.unwrap_or_default();
         Workspace {
             files: Files::new(system),
-            settings: Settings { release },
-            chosen_release: options.release,
-            environment: Environment { release, cluster: None },
+            settings: Settings {
+                release,
+                charts: options.charts.clone(),
+                variable_files: options.variable_files.clone(),
+            },
+            options: options.clone(),
+            environment: Environment { release, cluster: None, preinstalled: options.preinstalled.clone() },
             cluster_changes: Vec::new(),
             discovery: Discovery::new(),
             slots: FRONT_ENDS.iter().map(|_| Vec::new()).collect(),
@@ -84,7 +68,8 @@ impl Workspace {
 
     /// Makes a file part of the workspace. Files that others refer to are read without this.
     pub fn add(&mut self, path: &Path) {
-        if is_scanned(path) {
+        let holds_crds = || self.options.crd_paths.iter().any(|it| path.starts_with(it));
+        if is_scanned(path) && (!self.options.excludes.contains(path) || holds_crds()) {
             self.discovery.add(path.into());
         }
     }
@@ -109,9 +94,9 @@ impl Workspace {
     /// Takes effect with the next update, which rechecks only the runs that the change can affect.
     pub fn set_cluster(&mut self, cluster: Option<Arc<Snapshot>>) {
         self.cluster_changes.extend(Snapshot::differences(self.environment.cluster.as_deref(), cluster.as_deref()));
-        let release = self.chosen_release.or(cluster.as_ref().and_then(|it| it.release)).unwrap_or_default();
+        let release = self.options.release.or(cluster.as_ref().and_then(|it| it.release)).unwrap_or_default();
         self.settings.release = release;
-        self.environment = Environment { release, cluster };
+        (self.environment.release, self.environment.cluster) = (release, cluster);
     }
 
     /// Takes note that something was downloaded.
@@ -137,17 +122,17 @@ impl Workspace {
         let mut touched: FxHashSet<FileId> = self.discovery.update(&self.files).into_iter().collect();
         let mut retired = Vec::new();
         let mut claimed = FxHashSet::default();
-        for front_end in 0..FRONT_ENDS.len() {
+        for front_end in 0..LAST {
             self.lower(front_end, &claimed, &mut retired);
-            if front_end + 1 < FRONT_ENDS.len() {
-                let lowerings = self.slots[front_end].iter().filter_map(|slot| slot.lowering.as_ref());
-                claimed.extend(lowerings.flat_map(|lowering| lowering.reads.claimed()));
-            }
+            let lowerings = self.slots[front_end].iter().filter_map(|slot| slot.lowering.as_ref());
+            claimed.extend(lowerings.flat_map(|lowering| lowering.reads.claimed()));
         }
-        touched.extend(retired.iter().flat_map(|lowering| &lowering.runs).flat_map(CheckedRun::files_with_findings));
-        let index = Index::new(self.runs().map(|checked| &checked.run));
-        let changed = std::mem::replace(&mut self.index, index).differences(&self.index);
-        self.check(&changed, &mut touched);
+        let put_off = self.lower(LAST, &claimed, &mut retired);
+        touched.extend(retired.iter().flat_map(Lowering::files_with_findings));
+        self.check(&mut touched);
+        if self.stream(&put_off, &mut touched) {
+            self.check(&mut touched);
+        }
         drop(retired);
         self.files.sweep();
         touched
@@ -166,74 +151,89 @@ impl Workspace {
         self.lowerings().flat_map(|lowering| &lowering.runs)
     }
 
+    fn lowerer(&self) -> Lowerer<'_> {
+        Lowerer { files: &self.files, settings: &self.settings, environment: &self.environment, options: &self.options }
+    }
+
     /// Outdated lowerings go to `retired`, which keeps their memos alive for the new ones.
-    fn lower(&mut self, front_end: usize, claimed: &FxHashSet<FileId>, retired: &mut Vec<Lowering>) {
-        let slots = &mut self.slots[front_end];
-        if let Some(starts) = self.discovery.take_starts(front_end) {
+    /// Returns the positions of the slots that are left to [`Workspace::stream`].
+    fn lower(&mut self, position: usize, claimed: &FxHashSet<FileId>, retired: &mut Vec<Lowering>) -> Vec<usize> {
+        let (front_end, mut slots) = (FRONT_ENDS[position], std::mem::take(&mut self.slots[position]));
+        if let Some(starts) = self.discovery.take_starts(position) {
             let mut old: FxHashMap<Entry, Lowering> =
                 slots.drain(..).filter_map(|slot| Some((slot.start.entry, slot.lowering?))).collect();
             slots.extend(starts.into_iter().map(|start| Slot { lowering: old.remove(&start.entry), start }));
             retired.extend(old.into_values());
         }
+        let lowerer = self.lowerer();
         let mut stale = Vec::new();
-        for slot in slots {
+        for (at, slot) in slots.iter_mut().enumerate() {
             let is_claimed = slot.start.files.iter().all(|file| claimed.contains(file));
-            retired.extend(slot.lowering.take_if(|lowering| {
-                is_claimed || lowering.release != self.settings.release || !lowering.reads.are_current(&self.files)
-            }));
+            retired.extend(slot.lowering.take_if(|lowering| is_claimed || !lowerer.is_current(lowering)));
             if !is_claimed && slot.lowering.is_none() {
-                stale.push(slot);
+                stale.push((at, slot));
             }
         }
-        let (files, settings) = (&self.files, &self.settings);
-        stale.into_par_iter().for_each(|slot| {
-            slot.lowering = Some(Lowering::new(FRONT_ENDS[front_end], &slot.start.entry, files, settings))
-        });
+        let can_wait = |file: &FileId| {
+            position == LAST && self.files.get(*file).is_ok_and(|it| !it.is_unsaved && front_end.only_consumes(&it))
+        };
+        let lower_or_put_off = |(at, slot): (usize, &mut Slot)| {
+            if slot.start.files.iter().all(can_wait) {
+                return Some(at);
+            }
+            slot.lowering = Some(lowerer.lower(front_end, &slot.start.entry));
+            None
+        };
+        let put_off = stale.into_par_iter().filter_map(lower_or_put_off).collect();
+        self.slots[position] = slots;
+        put_off
     }
 
-    fn check(&mut self, changed: &FxHashSet<Topic>, touched: &mut FxHashSet<FileId>) {
+    /// Lowers, checks and sheds one entry at a time, so that memory does not grow with the manifests of a workspace.
+    /// Returns whether one of them provides something after all.
+    fn stream(&mut self, put_off: &[usize], touched: &mut FxHashSet<FileId>) -> bool {
+        let lowerer = self.lowerer();
+        let finish = |at: &usize| {
+            let mut lowering = lowerer.lower(FRONT_ENDS[LAST], &self.slots[LAST][*at].start.entry);
+            lowerer.check(&mut lowering, &self.index, |_| false);
+            lowering.shed(&self.files);
+            lowering
+        };
+        let lowerings: Vec<Lowering> = put_off.par_iter().map(finish).collect();
+        let provides = lowerings.iter().any(Lowering::provides);
+        for (at, lowering) in put_off.iter().zip(lowerings) {
+            touched.extend(lowering.files_with_findings());
+            self.checks += lowering.runs.len();
+            self.slots[LAST][*at].lowering = Some(lowering);
+        }
+        provides
+    }
+
+    /// Indexes the runs, and checks those that are new or that a change of the index or the cluster reaches.
+    fn check(&mut self, touched: &mut FxHashSet<FileId>) {
+        let index = Index::new(self.runs().map(|checked| &checked.run));
+        let changed = std::mem::replace(&mut self.index, index).differences(&self.index);
         let cluster_changes = std::mem::take(&mut self.cluster_changes);
         let is_current = |report: &Report| {
             (changed.is_empty() || !report.consulted.iter().any(|topic| changed.contains(topic)))
                 && cluster_changes.iter().all(|difference| report.survives(difference))
         };
-        let runs =
-            self.slots.iter_mut().flatten().filter_map(|slot| slot.lowering.as_mut()).flat_map(|it| &mut it.runs);
-        let mut stale: Vec<&mut CheckedRun> =
-            runs.filter(|checked| !checked.report.as_ref().is_some_and(is_current)).collect();
-        touched.extend(stale.iter().flat_map(|checked| checked.files_with_findings()));
-        let (index, environment) = (&self.index, &self.environment);
-        stale.par_iter_mut().for_each(|CheckedRun { run, report, .. }| {
-            let mut places = run.units.iter().map(|unit| unit.span).filter(|span| *span != Span::default());
-            let file = || places.next().map_or_else(|| self.files.id(&run.anchor), |span| span.file);
-            let failed = |finding: Box<_>| Report { findings: vec![*finding], ..Report::default() };
-            *report = Some(isolate(|| check(run, index, environment), file).unwrap_or_else(failed));
-        });
-        touched.extend(stale.iter().flat_map(|checked| checked.files_with_findings()));
-        self.checks += stale.len();
-    }
-}
-
-impl Lowering {
-    fn new(front_end: &dyn FrontEnd, entry: &Entry, files: &Files, settings: &Settings) -> Lowering {
-        let reader = Reader::new(files);
-        let lower = || front_end.lower(entry, &Context { reader: &reader, settings });
-        let mut runs = isolate(lower, || files.id(entry.files.first().unwrap_or(&entry.anchor)))
-            .unwrap_or_else(|it| vec![Run { findings: vec![*it], ..Run::new(entry.anchor.clone()) }.into()]);
-        let reads = reader.finish();
-        if let Some(first) = runs.first_mut() {
-            for file in reads.claimed().iter().filter_map(|id| files.get(*id).ok()) {
-                first.run.findings.extend(Ignores::of(&file).faults.iter().cloned());
+        let mut slots = std::mem::take(&mut self.slots);
+        let lowered = slots.iter_mut().flatten().filter_map(|slot| Some((&slot.start.entry, slot.lowering.as_mut()?)));
+        let mut stale: Vec<_> = lowered
+            .filter(|(_, it)| !it.runs.iter().all(|checked| checked.report.as_ref().is_some_and(is_current)))
+            .collect();
+        touched.extend(stale.iter().flat_map(|(_, lowering)| lowering.files_with_findings()));
+        let lowerer = self.lowerer();
+        let check = |(entry, lowering): &mut (&Entry, &mut Lowering)| {
+            // It is then kept whole, since whoever edits a CRD will do so again.
+            if lowering.is_shed {
+                **lowering = lowerer.lower(FRONT_ENDS[LAST], entry);
             }
-        }
-        let runs =
-            runs.into_iter().map(|it| CheckedRun { run: it.run.into(), speller: it.speller, report: None }).collect();
-        Lowering { reads, release: settings.release, runs }
-    }
-}
-
-impl CheckedRun {
-    fn files_with_findings(&self) -> impl Iterator<Item = FileId> {
-        self.report.iter().flat_map(|report| &report.findings).map(|finding| finding.span.file)
+            lowerer.check(lowering, &self.index, is_current)
+        };
+        self.checks += stale.par_iter_mut().map(check).sum::<usize>();
+        touched.extend(stale.iter().flat_map(|(_, lowering)| lowering.files_with_findings()));
+        self.slots = slots;
     }
 }

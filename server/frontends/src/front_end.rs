@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::GlobBuilder;
-use kubestage_kinds::Release;
+use kubestage_kinds::{KindPattern, Release};
 use kubestage_model::{Fix, Repair, Run, UnitId};
 use kubestage_syntax::{Reader, SourceFile, normalize};
 use rustc_hash::FxHashSet;
@@ -33,6 +33,12 @@ pub trait FrontEnd: Sync {
             entry.files.push(Arc::clone(file));
         }
         entries.into_values().collect()
+    }
+
+    /// Whether the runs that start from this file are likely to define no kind, and so can be checked as they are
+    /// lowered. A wrong answer only costs time.
+    fn only_consumes(&self, _file: &SourceFile) -> bool {
+        false
     }
 
     /// Is called again when a file that it read through `cx` changes.
@@ -95,6 +101,16 @@ pub struct Context<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Settings {
     pub release: Release,
+    pub charts: Vec<PrivateChart>,
+    /// Relative to each Terraform root.
+    pub variable_files: Vec<String>,
+}
+
+/// What the user says that a chart installs.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct PrivateChart {
+    pub name: String,
+    pub installs: Vec<KindPattern>,
 }
 
 impl Context<'_> {

@@ -15,21 +15,27 @@ mod shell;
 mod terraform;
 mod written;
 
-pub use front_end::{Clue, Context, Entry, FrontEnd, Lowered, Settings, Speller};
-use gitops::WithControllers;
+pub use front_end::{Clue, Context, Entry, FrontEnd, Lowered, PrivateChart, Settings, Speller};
 pub use marks::{MARKS, Mark, RUNS_HELMFILE, RUNS_TERRAGRUNT};
 pub use shell::Command;
 pub use written::spell_in_place;
 
 /// A file that a run of one front end has claimed starts no run of a later one.
 pub static FRONT_ENDS: &[&dyn FrontEnd] = &[
-    &WithControllers(terraform::Terragrunt),
-    &WithControllers(terraform::Terraform),
-    &WithControllers(pulumi::Pulumi),
-    &WithControllers(helmfile::Helmfiles),
-    &WithControllers(gitops::Roots),
-    &WithControllers(kubectl::Scripts),
-    &WithControllers(helm::Charts),
-    &WithControllers(kustomize::Kustomizations),
-    &WithControllers(kubectl::LooseFiles),
+    &terraform::Terragrunt,
+    &terraform::Terraform,
+    &pulumi::Pulumi,
+    &helmfile::Helmfiles,
+    &gitops::Roots,
+    &kubectl::Scripts,
+    &helm::Charts,
+    &kustomize::Kustomizations,
+    &kubectl::LooseFiles,
 ];
+
+/// The runs of an entry, each with what controllers install because of its objects.
+pub fn lower(front_end: &dyn FrontEnd, entry: &Entry, cx: &Context) -> Vec<Lowered> {
+    let mut all: Vec<_> = front_end.lower(entry, cx).into_iter().map(|it| gitops::follow_controllers(it, cx)).collect();
+    all.iter_mut().for_each(|lowered| gitops::place_against_bootstrap(&mut lowered.run));
+    all
+}

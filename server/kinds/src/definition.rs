@@ -29,6 +29,12 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// A kind of which only the name is known.
+    pub fn named(name: GroupKind) -> Arc<Definition> {
+        let (plural, served, schemas) = Default::default();
+        Arc::new(Definition { name, plural, scope: None, served, lists_every_version: false, crd: None, schemas })
+    }
+
     /// `None` unless the CRD's group and kind are known.
     pub fn from_crd(crd: &Value) -> Option<Definition> {
         let spec = crd.get("spec")?;

@@ -3,6 +3,7 @@
 mod cache;
 mod cli;
 mod cluster;
+mod config;
 mod disk;
 mod lines;
 mod lsp;

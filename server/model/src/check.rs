@@ -3,8 +3,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kubestage_kinds::{Difference, GroupKind, Release, Snapshot};
-use kubestage_syntax::Span;
+use kubestage_kinds::{Difference, GroupKind, KindPattern, Release, Snapshot};
+use kubestage_syntax::{Span, Value};
 use rustc_hash::FxHashMap;
 
 use crate::ordering::{Engine, Need, Verdict};
@@ -16,6 +16,8 @@ use crate::{Code, Finding, Index, Lookup, Object, Presence, Role, Run, Severity,
 pub struct Environment {
     pub release: Release,
     pub cluster: Option<Arc<Snapshot>>,
+    /// What the user says that every cluster has from the start.
+    pub preinstalled: Vec<KindPattern>,
 }
 
 #[derive(Debug, Default)]
@@ -59,12 +61,8 @@ pub(crate) struct Subject<'s, 'a> {
 }
 
 pub fn check(run: &Run, index: &Index, environment: &Environment) -> Report {
-    let cx = RunContext {
-        run,
-        environment,
-        resolver: Resolver::new(run, index, environment.cluster.as_deref()),
-        engine: Engine::new(run),
-    };
+    let cx =
+        RunContext { run, environment, resolver: Resolver::new(run, index, environment), engine: Engine::new(run) };
     let mut report = Report { findings: run.findings.clone(), ..Report::default() };
     report.findings.extend(rules::check_run(&cx));
     for (id, unit) in run.units() {
@@ -78,7 +76,10 @@ pub fn check(run: &Run, index: &Index, environment: &Environment) -> Report {
                 report.unresolved.push(object.span);
             }
             let subject = Subject::new(&cx, id, object, kind);
-            let is_sensitive = name.is("", "Secret");
+            // A Secret whose kind or version is misspelt holds secrets all the same.
+            let holds_data = |body: &Value| body.get("data").is_some() || body.get("stringData").is_some();
+            let is_sensitive =
+                name.is("", "Secret") || (!kind.is_resolved() && object.body.as_ref().is_some_and(holds_data));
             findings.extend(rules::check_object(&subject).map(|it| Finding { is_sensitive, ..subject.hedged(it) }));
         }
         let custom = resolutions.into_iter().filter(|(_, kind)| kind.builtin.is_none());

@@ -27,6 +27,8 @@ pub struct Contents {
 pub struct Object {
     pub gvk: Gvk,
     pub namespace: Option<Name>,
+    /// What is left of the body after [`Contents::shed_bodies`].
+    pub kept_name: Option<SmolStr>,
     /// The manifest as the tool is given it. `None` where only the kind is known.
     pub body: Option<Value>,
     /// Where the object is written: its `kind`, or what stands for it.
@@ -117,11 +119,21 @@ impl Timing {
 impl Object {
     /// An object of which only the kind is known.
     pub fn of_kind(gvk: Gvk, span: Span, timing: Timing) -> Object {
-        Object { gvk, namespace: None, body: None, span, anchor: span, timing, role: Role::Applied, is_certain: true }
+        Object {
+            gvk,
+            namespace: None,
+            kept_name: None,
+            body: None,
+            span,
+            anchor: span,
+            timing,
+            role: Role::Applied,
+            is_certain: true,
+        }
     }
 
     pub fn name(&self) -> Option<&str> {
-        self.body.as_ref()?.str_at(&["metadata", "name"])
+        self.kept_name.as_deref().or_else(|| self.body.as_ref()?.str_at(&["metadata", "name"]))
     }
 
     /// The value at `path` where findings sit on the object's own text, and the anchor otherwise.
@@ -230,6 +242,14 @@ impl Contents {
         let names_none = |body: &Value| body.lookup(["metadata", "namespace"]).is_none_or(|it| it.as_str() == Some(""));
         for object in self.objects.iter_mut().filter(|object| object.body.as_ref().is_some_and(names_none)) {
             object.namespace = namespace.cloned();
+        }
+    }
+
+    /// Frees the manifests, which are most of a workspace's memory. The contents cannot be checked again afterwards.
+    pub fn shed_bodies(&mut self) {
+        self.objects.shrink_to_fit();
+        for object in &mut self.objects {
+            (object.kept_name, object.body) = (object.name().map(SmolStr::new), None);
         }
     }
 

@@ -56,6 +56,14 @@ impl Index {
         index
     }
 
+    /// Whether a run would add anything to an index.
+    pub fn takes_from(run: &Run) -> bool {
+        run.units
+            .iter()
+            .flat_map(|unit| &unit.contents.provisions)
+            .any(|provision| Topic::of(&provision.what).is_some())
+    }
+
     /// The topics on which the two indexes may answer differently.
     pub fn differences(&self, other: &Index) -> FxHashSet<Topic> {
         let differs = |topic: &&Topic| {

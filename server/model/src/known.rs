@@ -57,7 +57,7 @@ impl<'a> KnownKind<'a> {
             run
         });
         let (run, unit) = asker.unwrap_or((&NO_RUN, UnitId(0)));
-        let found = Resolver::new(run, index, environment.cluster.as_deref()).resolve(&run[unit], &gvk.name);
+        let found = Resolver::new(run, index, environment).resolve(&run[unit], &gvk.name);
         if let Some(builtin) = found.builtin {
             let served = builtin.versions.iter().filter(|it| it.is_served_in(environment.release));
             return KnownKind {

@@ -4,17 +4,17 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use kubestage_kinds::builtin::{self, Builtin};
-use kubestage_kinds::{Definition, GroupKind, Gvk, Scope, ServedKind, Snapshot, catalog, group_matches};
+use kubestage_kinds::{Definition, GroupKind, Gvk, Scope, ServedKind, catalog, group_matches};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::connected::Connected;
 use crate::index::Export;
-use crate::{Index, Provided, Provision, Run, Topic, Unit, UnitId, Withheld};
+use crate::{Environment, Index, Provided, Provision, Run, Topic, Unit, UnitId, Withheld};
 
 pub(crate) struct Resolver<'a> {
     run: &'a Run,
     index: &'a Index,
-    snapshot: Option<&'a Snapshot>,
+    environment: &'a Environment,
     own: FxHashMap<Topic, Vec<Source<'a>>>,
     /// Namespaces and webhooks, which have no topic that is valid outside the run.
     others: Vec<Source<'a>>,
@@ -39,6 +39,8 @@ pub(crate) struct Resolution<'a> {
     pub elsewhere: Vec<&'a Export>,
     /// A run that is surely finished before this one installs it.
     pub is_installed_earlier: bool,
+    /// The settings say that the cluster has it from the start, which counts as earlier too.
+    pub is_preinstalled: bool,
     /// The connected cluster, if it may be the unit's, and the kind as it serves it.
     pub cluster: Option<Connected<'a>>,
     pub served: Option<&'a ServedKind>,
@@ -48,11 +50,11 @@ pub(crate) struct Resolution<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(run: &'a Run, index: &'a Index, snapshot: Option<&'a Snapshot>) -> Resolver<'a> {
+    pub fn new(run: &'a Run, index: &'a Index, environment: &'a Environment) -> Resolver<'a> {
         let mut resolver = Resolver {
             run,
             index,
-            snapshot,
+            environment,
             own: FxHashMap::default(),
             others: Vec::new(),
             consulted: RefCell::default(),
@@ -92,11 +94,13 @@ impl<'a> Resolver<'a> {
         // Loading the catalog takes a moment, which a workspace that has its own CRDs need not spend.
         let needs_catalog = installers.is_empty() && elsewhere.is_empty();
         let cluster = self.cluster(unit, &kind.group);
+        let is_preinstalled = self.environment.preinstalled.iter().any(|pattern| pattern.matches(kind));
         Resolution {
             builtin: None,
             served: cluster.and_then(|it| it.find(kind)),
             cluster,
-            is_installed_earlier: elsewhere.iter().any(|export| self.comes_earlier(export, unit)),
+            is_preinstalled,
+            is_installed_earlier: is_preinstalled || elsewhere.iter().any(|export| self.comes_earlier(export, unit)),
             catalog: needs_catalog.then(|| catalog::find_kind(kind)).flatten(),
             installers,
             elsewhere,
@@ -107,7 +111,7 @@ impl<'a> Resolver<'a> {
     /// The connected cluster, if it may be that of `unit`, for a question about `group`.
     pub fn cluster(&self, unit: &Unit, group: &str) -> Option<Connected<'a>> {
         self.consulted.borrow_mut().insert(Topic::Group(group.into()));
-        Connected::to(unit, self.snapshot?)
+        Connected::to(unit, self.environment.cluster.as_deref()?)
     }
 
     /// This run's provisions on a group topic that may land on the cluster of `unit`.
@@ -157,6 +161,7 @@ impl<'a> Resolution<'a> {
             || !self.elsewhere.is_empty()
             || !self.withheld.is_empty()
             || self.served.is_some()
+            || self.is_preinstalled
             || self.catalog.is_some()
     }
 

@@ -1,11 +1,11 @@
 //! Follows the objects that make a controller in the cluster install more, whichever tool applies them.
 
+mod bootstrap;
 mod operators;
 mod repair;
 mod roots;
 mod site;
 mod split;
-mod wrapper;
 
 use kubestage_kinds::GroupKind;
 use kubestage_model::{Contents, Edge, Object, Provided, Provision, Role, Run, Timing, Tool, Unit, UnitId};
@@ -14,10 +14,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use crate::{Context, Lowered, argocd, flux};
+pub use bootstrap::place_against_bootstrap;
 pub(crate) use repair::declaration;
 pub use roots::Roots;
 pub(crate) use site::{Site, unseen_source};
-pub use wrapper::WithControllers;
 
 /// Objects that are followed in one run.
 const REQUESTS: usize = 10_000;
@@ -72,7 +72,7 @@ pub(crate) struct Tree<'a> {
 }
 
 /// Adds a unit for all that controllers install because of the run's objects. The run's own units keep their ids.
-fn follow_controllers(Lowered { mut run, speller }: Lowered, cx: &Context) -> Lowered {
+pub fn follow_controllers(Lowered { mut run, speller }: Lowered, cx: &Context) -> Lowered {
     let mut objects = run.units.iter().flat_map(|unit| &unit.contents.objects);
     if run.units.iter().any(|unit| unit.parent.is_some()) || !objects.any(|it| Kind::of(&it.gvk.name).is_some()) {
         return Lowered { run, speller };

@@ -1,6 +1,7 @@
 //! Charts that are not in the workspace: from a cache, else through the catalog.
 
 use kubestage_kinds::catalog::{self, InstalledCrd, Selection, Truth, Via};
+use kubestage_kinds::{Definition, KindPattern};
 use kubestage_model::{Download, Provided, Timing, Withheld};
 use kubestage_syntax::{Cached, Value};
 
@@ -78,6 +79,17 @@ fn from_catalog(
         let mut rendered = extras::render(keys, release, cx);
         if release.values.open || release.values.is_unknown() {
             rendered.rest.add_unevaluated(release.span, "the chart's values could not be worked out", TEMPLATE_TIMING);
+        }
+        return rendered;
+    }
+    if let Some(chart) = cx.settings.charts.iter().find(|chart| chart.name == name) {
+        let mut rendered = extras::render(catalog::EXTRA_MANIFEST_KEYS, release, cx);
+        for pattern in &chart.installs {
+            let provided = match pattern {
+                KindPattern::Groups(groups) => Provided::Groups(groups.clone()),
+                KindPattern::Kind(kind) => Provided::Kind(Definition::named(kind.clone())),
+            };
+            rendered.rest.provide(provided, release.span, Timing::at(step::CRDS_FOLDER));
         }
         return rendered;
     }

@@ -36,8 +36,12 @@ impl FrontEnd for LooseFiles {
     }
 
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
-        let holds = |marker: &str| memmem::find(file.text.as_bytes(), marker.as_bytes()).is_some();
-        (!is_named_as_fragment(path) && (holds("apiVersion") || holds(WIDE_MARKER))).then(|| Clue::at(path.clone()))
+        let may_hold_manifests = holds(file, "apiVersion") || holds(file, WIDE_MARKER);
+        (may_hold_manifests && !is_named_as_fragment(path)).then(|| Clue::at(path.clone()))
+    }
+
+    fn only_consumes(&self, file: &SourceFile) -> bool {
+        ["CustomResourceDefinition", "kind: Namespace"].iter().all(|marker| !holds(file, marker))
     }
 
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
@@ -67,6 +71,10 @@ impl FrontEnd for LooseFiles {
         run.procedure = (!is_unlisted && !has_placeholder).then(procedure);
         vec![Lowered { run, speller: Some(Box::new(Repairs::File)) }]
     }
+}
+
+fn holds(file: &SourceFile, marker: &str) -> bool {
+    memmem::find(file.text.as_bytes(), marker.as_bytes()).is_some()
 }
 
 /// A patch, like the pod template of a Spark job, has the head of a manifest and only some of its fields.

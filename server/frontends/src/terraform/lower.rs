@@ -105,13 +105,17 @@ fn syntax_findings(evaluations: &[Evaluation]) -> Vec<Finding> {
     findings
 }
 
-/// The files of variables that Terraform loads without being told to, in its order.
+/// The files of variables that Terraform loads without being told to, in its order, and then those of the settings.
 pub fn automatic_variable_files(session: &Session) -> Vec<Arc<SourceFile>> {
     let listing = session.cx.reader.list(&session.folder);
     let names = || listing.iter().filter_map(|entry| entry.name.to_str());
     let main = names().filter(|name| name.trim_end_matches(".json") == "terraform.tfvars");
     let others = names().filter(|name| name.trim_end_matches(".json").ends_with(".auto.tfvars"));
-    main.chain(others).filter_map(|name| session.cx.reader.read(&session.folder.join(name)).ok()).collect()
+    let chosen = session.cx.settings.variable_files.iter().map(String::as_str);
+    main.chain(others)
+        .chain(chosen)
+        .filter_map(|name| session.cx.reader.read(&session.folder.join(name)).ok())
+        .collect()
 }
 
 pub fn with_variable_files(inputs: &Value, session: &Session) -> Value {

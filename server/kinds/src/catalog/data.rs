@@ -140,7 +140,8 @@ pub struct ModuleRelease {
 #[derive(Debug, Deserialize)]
 pub struct Platform {
     pub name: String,
-    pub(super) default: Vec<String>,
+    /// Patterns of the groups that each of its clusters has.
+    pub default: Vec<String>,
 }
 
 impl Operator {

@@ -18,8 +18,9 @@ pub use data::{Absent, Indirect, Installer, Module, ModuleRelease, Operator, Pla
 pub use installation::{Consumed, Installation, InstalledCrd, Selection};
 pub use url::{KnownUrl, find_url};
 
-static OPERATORS: LazyLock<Vec<Operator>> =
-    LazyLock::new(|| load(include_str!(concat!(env!("OUT_DIR"), "/operators.json"))));
+const OPERATORS_JSON: &str = include_str!(concat!(env!("OUT_DIR"), "/operators.json"));
+
+static OPERATORS: LazyLock<Vec<Operator>> = LazyLock::new(|| load(OPERATORS_JSON));
 static RAW_CHARTS: LazyLock<Vec<RawChart>> = LazyLock::new(|| load(include_str!("../../catalog/raw_charts.json")));
 static MODULES: LazyLock<Vec<Module>> = LazyLock::new(|| load(include_str!("../../catalog/modules.json")));
 static PLATFORMS: LazyLock<Vec<Platform>> = LazyLock::new(|| load(include_str!("../../catalog/platforms.json")));
@@ -89,7 +90,13 @@ pub fn platforms() -> &'static [Platform] {
 
 /// What else appears once an object of this kind exists.
 pub fn triggered_by(kind: &GroupKind) -> impl Iterator<Item = &'static Indirect> {
-    let indirect = find_kind(kind).map(|known| known.operator.indirect.as_slice()).unwrap_or_default();
+    // Every object is asked about, and loading the catalog takes longer than checking a small workspace.
+    static TRIGGERS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+        OPERATORS_JSON.split("\"trigger\"").skip(1).filter_map(|rest| rest.split('"').nth(1)).collect()
+    });
+    let is_trigger = TRIGGERS.iter().any(|it| it.split_once('/') == Some((&kind.group, &kind.kind)));
+    let known = is_trigger.then(|| find_kind(kind)).flatten();
+    let indirect = known.map(|known| known.operator.indirect.as_slice()).unwrap_or_default();
     indirect.iter().filter(move |indirect| indirect.trigger == *kind)
 }
 

@@ -23,22 +23,22 @@ pub struct Arguments {
     show_unevaluated: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum FailOn {
     Error,
     Warning,
 }
 
 pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
-    let selection = Selection::new(&arguments.paths.paths)?;
+    let selection = Selection::with_input(&arguments.paths.paths)?;
     let workspace = selection.load(options)?;
-    let report = Report::new(&workspace, &selection.current_folder, |path| selection.contains(path));
+    let mut report = Report::new(&workspace, &selection.current_folder, |path| selection.contains(path));
+    if arguments.fail_on == FailOn::Warning {
+        report.fail_on = Severity::Warning;
+    }
     if arguments.show_unevaluated {
         report.print_unevaluated();
     }
     report.print(arguments.format)?;
-    Ok(report.exit_code(match arguments.fail_on {
-        FailOn::Error => Severity::Error,
-        FailOn::Warning => Severity::Warning,
-    }))
+    Ok(report.exit_code())
 }

@@ -24,7 +24,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         Some(code) => writeln!(stdout, "## {}\n\n{}", code.name(), code.explanation())?,
         None => {
             for code in Code::ALL {
-                writeln!(stdout, "{:24}{}", code.name(), code.explanation().lines().next().unwrap_or_default())?;
+                writeln!(stdout, "{:24}{}", code.name(), code.summary())?;
             }
         }
     }

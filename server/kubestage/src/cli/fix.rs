@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use kubestage_analysis::{Options, Policy};
-use kubestage_model::{Grade, Severity};
+use kubestage_model::Grade;
 use kubestage_syntax::relative_path;
 use similar::TextDiff;
 
@@ -72,7 +72,7 @@ pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
             write!(stdout, "{}", diff.unified_diff().header(&side('a', before), &side('b', after)))?;
         }
         eprintln!("Would make {tally}.");
-        return Ok(if changes.is_empty() { report.exit_code(Severity::Error) } else { ExitCode::FAILURE });
+        return Ok(if changes.is_empty() { report.exit_code() } else { ExitCode::FAILURE });
     }
     write::replace_all(&changes)?;
     for title in &repaired.titles {
@@ -80,5 +80,5 @@ pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
     }
     writeln!(stdout, "Made {tally}.\n")?;
     report.print(Format::Text)?;
-    Ok(report.exit_code(Severity::Error))
+    Ok(report.exit_code())
 }

@@ -3,15 +3,17 @@
 mod check;
 mod explain;
 mod fix;
+mod progress;
 mod pull;
 mod selection;
 mod stages;
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use kubestage_analysis::Options;
 use kubestage_kinds::Release;
 
@@ -32,7 +34,7 @@ enum Command {
         #[arg(long)]
         stdio: bool,
     },
-    /// Report what would fail on an empty cluster
+    /// Report what would fail on an empty cluster. The path `-` reads manifests from standard input
     Check(check::Arguments),
     /// Repair what can be repaired, and report the rest
     Fix(fix::Arguments),
@@ -42,6 +44,8 @@ enum Command {
     Pull(pull::Arguments),
     /// Explain a finding's code
     Explain(explain::Arguments),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -56,6 +60,9 @@ struct Shared {
     /// The kubeconfig to use [default: KUBECONFIG, else ~/.kube/config]
     #[arg(long, global = true, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
+    /// The settings file [default: the nearest kubestage.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// The Kubernetes release to check against [default: the cluster's, else the newest]
     #[arg(long, global = true, value_name = "X.Y")]
     kubernetes_version: Option<Release>,
@@ -69,8 +76,8 @@ struct Paths {
 }
 
 pub fn run(Arguments { command, shared }: Arguments) -> Result<ExitCode> {
-    let Shared { no_cluster, context, kubeconfig, kubernetes_version: release } = shared;
-    let options = Options { release, no_cluster, context, kubeconfig };
+    let Shared { no_cluster, context, kubeconfig, config, kubernetes_version: release } = shared;
+    let options = Options { release, no_cluster, context, kubeconfig, config, ..Options::default() };
     match command {
         Command::Lsp { .. } => crate::lsp::run(options),
         Command::Check(arguments) => check::run(&arguments, &options),
@@ -78,5 +85,11 @@ pub fn run(Arguments { command, shared }: Arguments) -> Result<ExitCode> {
         Command::Pull(arguments) => pull::run(&arguments, &options),
         Command::Stages(arguments) => stages::run(&arguments, &options),
         Command::Explain(arguments) => explain::run(&arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "kubestage", &mut script);
+            std::io::stdout().write_all(&script)?;
+            Ok(ExitCode::SUCCESS)
+        }
     }
 }

@@ -21,7 +21,8 @@ struct Disk {
 pub fn load(roots: &[Root], options: &Options) -> Workspace {
     let mut workspace =
         Workspace::new(Arc::new(Disk { roots: roots.iter().map(|root| root.path.clone()).collect() }), options);
-    roots.iter().for_each(|root| add_tree(&mut workspace, root));
+    let for_crds = Root::outermost(options.crd_paths.iter().map(PathBuf::as_path));
+    roots.iter().chain(&for_crds).for_each(|root| add_tree(&mut workspace, root));
     workspace
 }
 

@@ -36,7 +36,8 @@ impl Root {
 
 /// Whether a change to this file can change which other files belong to the workspace.
 pub fn decides_what_is_loaded(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name == ".gitignore" || name == ".ignore")
+    path.file_name()
+        .is_some_and(|name| [".gitignore", ".ignore", crate::config::FILE_NAME].iter().any(|it| name == *it))
 }
 
 /// Adds the files of a root that no ignore file excludes. The root itself is never excluded.

@@ -17,9 +17,9 @@ use super::outbox::Outbox;
 use super::poll::Poller;
 use super::publish::Publisher;
 use super::settings::Settings;
-use crate::cache;
 use crate::disk::{self, Root};
 use crate::lines::{LineCache, Unit};
+use crate::{cache, config};
 
 pub struct Session {
     pub workspace: Workspace,
@@ -34,6 +34,9 @@ pub struct Session {
     unit: Unit,
     command_line: Options,
     settings: serde_json::Value,
+    /// From the command line and the client.
+    chosen: Options,
+    /// With those of `kubestage.toml` added.
     options: Options,
     /// What `workspace` was loaded with. It is loaded again when that no longer fits.
     loaded: Option<(Vec<Root>, Options)>,
@@ -62,6 +65,7 @@ impl Session {
             unit: Unit::Utf16,
             command_line: options.clone(),
             settings: serde_json::Value::Null,
+            chosen: options.clone(),
             options,
             loaded: None,
             is_outdated: false,
@@ -92,7 +96,7 @@ impl Session {
 
     pub fn configure(&mut self, update: &serde_json::Value) {
         match Settings::merge(&mut self.settings, update).and_then(|settings| settings.options(&self.command_line)) {
-            Ok(options) => (self.options, self.is_outdated) = (options, true),
+            Ok(options) => (self.chosen, self.is_outdated) = (options, true),
             Err(error) => self.outbox.show(MessageType::ERROR, &format!("the settings were not applied: {error}")),
         }
     }
@@ -165,12 +169,18 @@ impl Session {
         if !std::mem::take(&mut self.is_outdated) && !was_typed_in {
             return;
         }
-        let wanted = (self.roots(), self.options.clone());
+        let wanted = (self.roots(), self.chosen.clone());
         let must_load = self.loaded.as_ref() != Some(&wanted);
         let _progress = (must_load && self.abilities.progress).then(|| self.outbox.progress("Indexing"));
         let started = SystemTime::now();
         if must_load {
-            self.workspace = disk::load(&wanted.0, &wanted.1);
+            let start = self.documents.folders.first().map(|it| &it.resolved).or(wanted.0.first().map(|it| &it.path));
+            self.options =
+                config::apply(&self.chosen, start.map_or(Path::new(""), |it| it), &wanted.0).unwrap_or_else(|error| {
+                    self.outbox.show(MessageType::ERROR, &format!("{error:#}"));
+                    self.chosen.clone()
+                });
+            self.workspace = disk::load(&wanted.0, &self.options);
             for (path, document) in &self.documents.open {
                 self.workspace.set_unsaved(path, String::from(&document.text));
             }

@@ -7,7 +7,8 @@ use kubestage_model::Severity;
 use super::{Place, Report};
 
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let findings: Vec<_> = report.diagnostics.iter().map(|it| it.finding).filter(|it| it.severity > Severity::Information).collect();
+    let findings: Vec<_> =
+        report.diagnostics.iter().map(|it| it.finding).filter(|it| it.severity > Severity::Information).collect();
     let failures = findings.iter().filter(|finding| finding.severity >= report.fail_on).count();
     let counts = format!("name=\"kubestage\" tests=\"{}\" failures=\"{failures}\" errors=\"0\"", findings.len().max(1));
     writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite {counts}>")?;

@@ -1,6 +1,9 @@
 //! Prints findings for people and for programs.
 
+mod github;
 mod json;
+mod junit;
+mod sarif;
 mod text;
 
 use std::io::{BufWriter, Write};
@@ -10,19 +13,28 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::ValueEnum;
 use kubestage_analysis::{Diagnostic, Summary, Workspace};
-use kubestage_model::{Severity, Unevaluated};
+use kubestage_model::{Finding, Severity, Unevaluated};
 use kubestage_syntax::{FileId, Span, relative_path};
 use serde::Serialize;
 
 use crate::lines::{LineCache, Unit};
 
+/// The file that standard input stands as. It lies in no workspace.
+pub const INPUT_PATH: &str = "/<stdin>/manifests.yaml";
+
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
     Text,
     Json,
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+    Junit,
 }
 
 pub struct Report<'a> {
+    /// The least severity that fails the check.
+    pub fail_on: Severity,
     workspace: &'a Workspace,
     current_folder: &'a Path,
     lines: LineCache<'a>,
@@ -50,6 +62,7 @@ impl<'a> Report<'a> {
         let selected = |file: FileId| selected(&workspace.files().path(file));
         let (diagnostics, summary) = (workspace.diagnostics(selected), workspace.summary(selected));
         Report {
+            fail_on: Severity::Error,
             workspace,
             current_folder,
             lines: LineCache::new(workspace.files()),
@@ -63,11 +76,14 @@ impl<'a> Report<'a> {
         let stdout = std::io::stdout().lock();
         let mut out: BufWriter<Box<dyn Write>> = BufWriter::new(match format {
             Format::Text => Box::new(anstream::AutoStream::auto(stdout)),
-            Format::Json => Box::new(stdout),
+            _ => Box::new(stdout),
         });
         match format {
             Format::Text => text::write(self, &mut out)?,
             Format::Json => json::write(self, &mut out)?,
+            Format::Sarif => sarif::write(self, &mut out)?,
+            Format::Github => github::write(self, &mut out)?,
+            Format::Junit => junit::write(self, &mut out)?,
         }
         Ok(out.flush()?)
     }
@@ -84,22 +100,32 @@ impl<'a> Report<'a> {
         }
     }
 
-    pub fn exit_code(&self, fail_on: Severity) -> ExitCode {
-        if self.diagnostics.iter().any(|it| it.finding.severity >= fail_on) {
+    pub fn exit_code(&self) -> ExitCode {
+        if self.diagnostics.iter().any(|it| it.finding.severity >= self.fail_on) {
             ExitCode::FAILURE
         } else {
             ExitCode::SUCCESS
         }
     }
 
+    /// For a format that has no other way to point at more than one place.
+    fn message_with_places(&self, finding: &Finding) -> String {
+        let related = finding.related.iter().map(|related| {
+            let Place { path, start, .. } = self.place(related.span);
+            format!("\n{path}:{}: {}", start.line, related.message)
+        });
+        [finding.message.clone()].into_iter().chain(related).collect()
+    }
+
     fn place(&self, span: Span) -> Place {
         let lines = self.lines.of(span.file);
+        let is_input = *lines.file.path == *Path::new(INPUT_PATH);
         let position = |offset| {
             let (line, column) = lines.position(offset, Unit::Characters);
             Position { line: line + 1, column: column + 1 }
         };
         Place {
-            path: relative_path(&lines.file.path, self.current_folder),
+            path: if is_input { "<stdin>".into() } else { relative_path(&lines.file.path, self.current_folder) },
             start: position(span.start),
             end: position(span.end),
         }

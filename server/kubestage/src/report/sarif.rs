@@ -42,7 +42,11 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         "columnKind": "unicodeCodePoints",
         "results": results.collect::<Value>(),
     });
-    writeln!(out, "{:#}", json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}))
+    writeln!(
+        out,
+        "{:#}",
+        json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+    )
 }
 
 /// In SARIF's plain text, brackets make a link and braces a placeholder.

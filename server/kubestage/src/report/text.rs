@@ -51,10 +51,12 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
 fn render(report: &Report, diagnostic: &Diagnostic) -> String {
     let finding = diagnostic.finding;
     let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-    let mut group = Group::with_title(level.primary_title(&finding.message).id(finding.code.name()));
+    let mut group =
+        Group::with_title(level.primary_title(finding.message.replace(char::is_control, " ")).id(finding.code.name()));
     let related = finding.related.iter().map(|it| (it.span, Some(it.message.as_str())));
     for (span, label) in [(finding.span, None)].into_iter().chain(related) {
         let Place { path, start, .. } = report.place(span);
+        let path = path.replace(char::is_control, " ");
         let lines = report.lines.of(span.file);
         let (excerpt, range) = first_line(&lines.file.text, span);
         if excerpt.is_empty() || excerpt.len() > LONGEST_EXCERPT || may_show_secret(finding, &lines.file.text) {

@@ -15,6 +15,9 @@ Objects that wait for an installer that cannot be seen into are not reported. No
 brings, unless the cluster lacks them."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
+    if subject.kind.is_preinstalled {
+        return None;
+    }
     let (kind, name) = (subject.kind, &subject.object.gvk.name);
     let cluster = kind.cluster.filter(|it| it.knows_all_of(&name.group));
     let is_surely_lacking = cluster.is_some_and(|it| it.snapshot.is_live);

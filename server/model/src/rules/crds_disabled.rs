@@ -21,6 +21,9 @@ It is information for a chart version that the catalog has not checked, and wher
 may install the CRD."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
+    if subject.kind.is_preinstalled {
+        return None;
+    }
     let Subject { cx, kind, .. } = subject;
     let is_awaited = |holder| holder == subject.id || cx.engine.order.precedes(holder, subject.id);
     let &(id, withheld) = kind.withheld.iter().max_by_key(|(holder, it)| (it.is_certain, is_awaited(*holder)))?;

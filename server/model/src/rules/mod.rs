@@ -64,6 +64,11 @@ impl Code {
         Code::ALL.iter().copied().find(|code| code.name() == name)
     }
 
+    /// One sentence.
+    pub fn summary(self) -> &'static str {
+        self.explanation().lines().next().unwrap_or_default()
+    }
+
     /// Whether the fault lies in when things happen, rather than in an object itself.
     pub fn is_about_order(self) -> bool {
         self <= Code::DependencyCycle

@@ -1,0 +1,104 @@
+//! The runs of one entry, with their reports.
+
+use std::sync::Arc;
+
+use kubestage_frontends::{Context, Entry, FrontEnd, Settings, Speller};
+use kubestage_kinds::Release;
+use kubestage_model::{Environment, Finding, Index, Report, Run, check};
+use kubestage_syntax::{FileId, Files, Reader, Reads, Span};
+
+use crate::Options;
+use crate::ignores::Ignores;
+use crate::isolation::isolate;
+
+pub(crate) struct Lowering {
+    pub reads: Reads,
+    release: Release,
+    /// Its objects have no bodies, so it has to be lowered again before it is checked again.
+    pub is_shed: bool,
+    pub runs: Vec<CheckedRun>,
+}
+
+pub(crate) struct CheckedRun {
+    pub run: Arc<Run>,
+    pub speller: Option<Box<dyn Speller>>,
+    pub report: Option<Report>,
+}
+
+pub(crate) struct Lowerer<'a> {
+    pub files: &'a Files,
+    pub settings: &'a Settings,
+    pub environment: &'a Environment,
+    pub options: &'a Options,
+}
+
+impl Lowerer<'_> {
+    pub fn lower(&self, front_end: &dyn FrontEnd, entry: &Entry) -> Lowering {
+        let Lowerer { files, settings, .. } = *self;
+        let reader = Reader::new(files);
+        let lower = || kubestage_frontends::lower(front_end, entry, &Context { reader: &reader, settings });
+        let mut runs = isolate(lower, || files.id(entry.files.first().unwrap_or(&entry.anchor)))
+            .unwrap_or_else(|it| vec![Run { findings: vec![*it], ..Run::new(entry.anchor.clone()) }.into()]);
+        let reads = reader.finish();
+        if let Some(first) = runs.first_mut() {
+            for file in reads.claimed().iter().filter_map(|id| files.get(*id).ok()) {
+                first.run.findings.extend(Ignores::of(&file).faults.iter().cloned());
+            }
+        }
+        let mut runs: Vec<_> =
+            runs.into_iter().map(|it| CheckedRun { run: it.run.into(), speller: it.speller, report: None }).collect();
+        runs.shrink_to_fit();
+        Lowering { reads, release: settings.release, is_shed: false, runs }
+    }
+
+    pub fn is_current(&self, lowering: &Lowering) -> bool {
+        lowering.release == self.settings.release && lowering.reads.are_current(self.files)
+    }
+
+    /// Checks the runs that have no current report, and returns how many those were.
+    pub fn check(&self, lowering: &mut Lowering, index: &Index, is_current: impl Fn(&Report) -> bool) -> usize {
+        let mut count = 0;
+        for checked in lowering.runs.iter_mut().filter(|it| !it.report.as_ref().is_some_and(&is_current)) {
+            checked.report = Some(self.report_on(&checked.run, index));
+            count += 1;
+        }
+        count
+    }
+
+    fn report_on(&self, run: &Run, index: &Index) -> Report {
+        let mut places = run.units.iter().map(|unit| unit.span).filter(|span| *span != Span::default());
+        let file = || places.next().map_or_else(|| self.files.id(&run.anchor), |span| span.file);
+        let mut report = isolate(|| check(run, index, self.environment), file)
+            .unwrap_or_else(|finding| Report { findings: vec![*finding], ..Report::default() });
+        self.options.apply_severities(&mut report.findings, run.is_hypothetical);
+        report
+    }
+}
+
+impl Lowering {
+    pub fn files_with_findings(&self) -> impl Iterator<Item = FileId> {
+        self.findings().map(|finding| finding.span.file)
+    }
+
+    pub fn provides(&self) -> bool {
+        self.runs.iter().any(|checked| Index::takes_from(&checked.run))
+    }
+
+    /// Frees the manifests, unless the index, a repair or another file's editor may need them.
+    pub fn shed(&mut self, files: &Files) {
+        let [file] = *self.reads.claimed() else { return };
+        if self.provides() || self.findings().any(|finding| !finding.repairs.is_empty()) {
+            return;
+        }
+        for run in self.runs.iter_mut().filter_map(|checked| Arc::get_mut(&mut checked.run)) {
+            run.units.shrink_to_fit();
+            run.units.iter_mut().for_each(|unit| unit.contents.shed_bodies());
+        }
+        files.get(file).iter().for_each(|file| file.forget_parsed());
+        self.is_shed = true;
+    }
+
+    fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.runs.iter().flat_map(|checked| &checked.report).flat_map(|report| &report.findings)
+    }
+}
