@@ -101,6 +101,22 @@ fn what_the_environment_of_the_process_decides_is_no_error() {
 }
 
 #[test]
+fn the_command_that_a_script_runs_decides() {
+    let helmfile = "//- /helmfile.yaml\nreleases:\n- name: app\n  chart: ./app\n- {name: operator, chart: ./operator}";
+    let running = |script: &str| project(&format!("//- /deploy.sh\n{script}\n{helmfile}"));
+    for (script, expected) in [
+        ("helmfile sync", &["helmfile.yaml:2 error missing-dependency"][..]),
+        ("helmfile -f helmfile.yaml apply", &["helmfile.yaml:2 error crd-needed-at-plan"]),
+        ("helmfile apply --skip-diff-on-install", &["helmfile.yaml:2 error missing-dependency"]),
+        ("helmfile -l name=operator apply\nhelmfile apply", &[]),
+    ] {
+        assert_eq!(running(script).faults(), expected, "{script}");
+    }
+    let repaired = "  chart: ./app\n  needs:\n    - operator\n  disableValidationOnInstall: true\n";
+    assert!(fixed(&running("helmfile apply"), "helmfile.yaml").contains(repaired));
+}
+
+#[test]
 fn a_cycle_is_reported_and_never_made() {
     let releases = "//- /helmfile.yaml\nreleases:\n- {name: operator, chart: ./operator, needs: [app]}\n- {name: app, chart: ./app";
     assert_eq!(

@@ -33,8 +33,8 @@ impl Workspace {
     /// The findings in the `selected` files as of the last update, in the order of path and place.
     /// A place that several runs or instances share is reported once, at its worst.
     pub fn diagnostics(&self, selected: impl Fn(FileId) -> bool) -> Vec<Diagnostic<'_>> {
-        let of_runs =
-            self.runs().flat_map(|run| run.report.iter().flat_map(|it| &it.findings).map(move |it| (it, Some(run))));
+        let runs = self.lowerings().filter(|lowering| lowering.has_findings).flat_map(|lowering| &lowering.runs);
+        let of_runs = runs.flat_map(|run| run.report.iter().flat_map(|it| &it.findings).map(move |it| (it, Some(run))));
         let mut diagnostics: Vec<Diagnostic> = of_runs
             .chain(self.discovery.refusals().map(|finding| (finding, None)))
             .filter(|(finding, _)| selected(finding.span.file))

@@ -1,5 +1,6 @@
 //! Finds where runs start, from a small clue for each file.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use kubestage_frontends::{Clue, Entry, FRONT_ENDS, MARKS};
 use kubestage_model::{Code, Finding, Severity};
 use kubestage_syntax::{FileId, Files, Reader, Reads, Span};
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use crate::isolation::isolate;
 
@@ -18,11 +20,16 @@ pub fn is_scanned(path: &Path) -> bool {
 
 pub(crate) struct Discovery {
     /// `None` until the file is scanned.
-    scans: BTreeMap<Arc<Path>, Option<Scan>>,
+    scans: BTreeMap<ByBytes, Option<Scan>>,
     /// For each front end, whether its entries have to be worked out again.
     is_stale: Vec<bool>,
     are_marks_stale: bool,
+    has_refused: bool,
 }
+
+/// Paths compare part by part, which takes several times as long.
+#[derive(Clone)]
+struct ByBytes(Arc<Path>);
 
 #[derive(Default)]
 struct Scan {
@@ -37,23 +44,28 @@ struct Scan {
 /// An entry, with the files that led to it.
 pub(crate) struct Start {
     pub entry: Entry,
-    pub files: Vec<FileId>,
+    pub files: SmallVec<[FileId; 2]>,
 }
 
 impl Discovery {
     pub fn new() -> Discovery {
-        Discovery { scans: BTreeMap::new(), is_stale: vec![true; FRONT_ENDS.len()], are_marks_stale: false }
+        Discovery {
+            scans: BTreeMap::new(),
+            is_stale: vec![true; FRONT_ENDS.len()],
+            are_marks_stale: false,
+            has_refused: false,
+        }
     }
 
     pub fn add(&mut self, path: Arc<Path>) {
-        self.scans.entry(path).or_default();
+        self.scans.entry(ByBytes(path)).or_default();
     }
 
     /// Forgets the files at or below `path`, except those that `keep` accepts.
     pub fn remove(&mut self, path: &Path, keep: impl Fn(&Path) -> bool) {
-        let below = self.scans.range::<Path, _>((std::ops::Bound::Included(path), std::ops::Bound::Unbounded));
-        let gone: Vec<_> =
-            below.map(|(it, _)| it.clone()).take_while(|it| it.starts_with(path)).filter(|it| !keep(it)).collect();
+        let start = ByBytes(path.into());
+        let alike = self.scans.range(&start..).map(|(it, _)| it).take_while(|it| it.bytes().starts_with(start.bytes()));
+        let gone: Vec<_> = alike.filter(|it| it.0.starts_with(path) && !keep(&it.0)).cloned().collect();
         self.are_marks_stale |= !gone.is_empty();
         for (front_end, _) in gone.iter().filter_map(|path| self.scans.remove(path)?).flat_map(|scan| scan.clues) {
             self.is_stale[front_end] = true;
@@ -62,9 +74,10 @@ impl Discovery {
 
     /// Scans what is new or changed. Returns the files whose refusal came or went.
     pub fn update(&mut self, files: &Files) -> Vec<FileId> {
-        let is_current = |scan: &Option<Scan>| scan.as_ref().is_some_and(|scan| scan.reads.are_current(files));
+        let changes = files.changes();
+        let is_current = |scan: &Option<Scan>| scan.as_ref().is_some_and(|scan| changes.spare(&scan.reads));
         let stale: Vec<_> = self.scans.iter_mut().filter(|(_, scan)| !is_current(scan)).collect();
-        let fresh: Vec<Scan> = stale.par_iter().map(|(path, _)| Scan::new(path, files)).collect();
+        let fresh: Vec<Scan> = stale.par_iter().map(|(path, _)| Scan::new(&path.0, files)).collect();
         let mut refused = Vec::new();
         for ((_, slot), new) in stale.into_iter().zip(fresh) {
             let old = slot.take();
@@ -77,6 +90,7 @@ impl Discovery {
             *slot = Some(new);
         }
         self.publish_marks(files);
+        self.has_refused |= !refused.is_empty();
         refused
     }
 
@@ -97,20 +111,46 @@ impl Discovery {
         }
         let clues = self.scans().flat_map(|(path, scan)| scan.clues.iter().map(move |(by, clue)| (*by, (path, clue))));
         let clues: Vec<_> = clues.filter(|(by, _)| *by == front_end).map(|(_, clue)| clue).collect();
-        let file_of = |path: &Arc<Path>| self.scans.get(path)?.as_ref()?.file;
+        let file_of = |path: &Arc<Path>| self.scans.get(&ByBytes(path.clone()))?.as_ref()?.file;
         let start = |entry: Entry| Start { files: entry.files.iter().filter_map(file_of).collect(), entry };
         Some(FRONT_ENDS[front_end].entries(&clues).into_iter().map(start).collect())
     }
 
     /// A finding for each file that is there and cannot be read.
     pub fn refusals(&self) -> impl Iterator<Item = &Finding> {
-        self.scans().filter_map(|(_, scan)| scan.refusal.as_deref())
+        self.scans().take(if self.has_refused { usize::MAX } else { 0 }).filter_map(|(_, scan)| scan.refusal.as_deref())
     }
 
     fn scans(&self) -> impl Iterator<Item = (&Arc<Path>, &Scan)> {
-        self.scans.iter().filter_map(|(path, scan)| Some((path, scan.as_ref()?)))
+        self.scans.iter().filter_map(|(path, scan)| Some((&path.0, scan.as_ref()?)))
     }
 }
+
+impl ByBytes {
+    fn bytes(&self) -> &[u8] {
+        self.0.as_os_str().as_encoded_bytes()
+    }
+}
+
+impl Ord for ByBytes {
+    fn cmp(&self, other: &ByBytes) -> Ordering {
+        self.bytes().cmp(other.bytes())
+    }
+}
+
+impl PartialOrd for ByBytes {
+    fn partial_cmp(&self, other: &ByBytes) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for ByBytes {
+    fn eq(&self, other: &ByBytes) -> bool {
+        self.bytes() == other.bytes()
+    }
+}
+
+impl Eq for ByBytes {}
 
 impl Scan {
     fn new(path: &Arc<Path>, files: &Files) -> Scan {

@@ -13,9 +13,13 @@ use crate::isolation::isolate;
 
 pub(crate) struct Lowering {
     pub reads: Reads,
-    release: Release,
+    pub release: Release,
     /// Its objects have no bodies, so it has to be lowered again before it is checked again.
     pub is_shed: bool,
+    /// These three spare a keystroke from visiting the runs of the whole workspace.
+    pub provides: bool,
+    pub is_checked: bool,
+    pub has_findings: bool,
     pub runs: Vec<CheckedRun>,
 }
 
@@ -48,11 +52,16 @@ impl Lowerer<'_> {
         let mut runs: Vec<_> =
             runs.into_iter().map(|it| CheckedRun { run: it.run.into(), speller: it.speller, report: None }).collect();
         runs.shrink_to_fit();
-        Lowering { reads, release: settings.release, is_shed: false, runs }
-    }
-
-    pub fn is_current(&self, lowering: &Lowering) -> bool {
-        lowering.release == self.settings.release && lowering.reads.are_current(self.files)
+        let provides = runs.iter().any(|checked| Index::takes_from(&checked.run));
+        Lowering {
+            reads,
+            release: settings.release,
+            is_shed: false,
+            provides,
+            is_checked: false,
+            has_findings: false,
+            runs,
+        }
     }
 
     /// Checks the runs that have no current report, and returns how many those were.
@@ -62,6 +71,9 @@ impl Lowerer<'_> {
             checked.report = Some(self.report_on(&checked.run, index));
             count += 1;
         }
+        lowering.is_checked = true;
+        let has_findings = lowering.findings().next().is_some();
+        lowering.has_findings = has_findings;
         count
     }
 
@@ -80,14 +92,10 @@ impl Lowering {
         self.findings().map(|finding| finding.span.file)
     }
 
-    pub fn provides(&self) -> bool {
-        self.runs.iter().any(|checked| Index::takes_from(&checked.run))
-    }
-
     /// Frees the manifests, unless the index, a repair or another file's editor may need them.
     pub fn shed(&mut self, files: &Files) {
         let [file] = *self.reads.claimed() else { return };
-        if self.provides() || self.findings().any(|finding| !finding.repairs.is_empty()) {
+        if self.provides || self.findings().any(|finding| !finding.repairs.is_empty()) {
             return;
         }
         for run in self.runs.iter_mut().filter_map(|checked| Arc::get_mut(&mut checked.run)) {

@@ -129,9 +129,9 @@ impl Workspace {
         }
         let put_off = self.lower(LAST, &claimed, &mut retired);
         touched.extend(retired.iter().flat_map(Lowering::files_with_findings));
-        self.check(&mut touched);
+        self.check(retired.iter().any(|lowering| lowering.provides), &mut touched);
         if self.stream(&put_off, &mut touched) {
-            self.check(&mut touched);
+            self.check(true, &mut touched);
         }
         drop(retired);
         self.files.sweep();
@@ -165,11 +165,12 @@ impl Workspace {
             slots.extend(starts.into_iter().map(|start| Slot { lowering: old.remove(&start.entry), start }));
             retired.extend(old.into_values());
         }
-        let lowerer = self.lowerer();
+        let (lowerer, changes) = (self.lowerer(), self.files.changes());
+        let is_current = |it: &Lowering| it.release == self.settings.release && changes.spare(&it.reads);
         let mut stale = Vec::new();
         for (at, slot) in slots.iter_mut().enumerate() {
             let is_claimed = slot.start.files.iter().all(|file| claimed.contains(file));
-            retired.extend(slot.lowering.take_if(|lowering| is_claimed || !lowerer.is_current(lowering)));
+            retired.extend(slot.lowering.take_if(|lowering| is_claimed || !is_current(lowering)));
             if !is_claimed && slot.lowering.is_none() {
                 stale.push((at, slot));
             }
@@ -200,7 +201,7 @@ impl Workspace {
             lowering
         };
         let lowerings: Vec<Lowering> = put_off.par_iter().map(finish).collect();
-        let provides = lowerings.iter().any(Lowering::provides);
+        let provides = lowerings.iter().any(|lowering| lowering.provides);
         for (at, lowering) in put_off.iter().zip(lowerings) {
             touched.extend(lowering.files_with_findings());
             self.checks += lowering.runs.len();
@@ -210,9 +211,13 @@ impl Workspace {
     }
 
     /// Indexes the runs, and checks those that are new or that a change of the index or the cluster reaches.
-    fn check(&mut self, touched: &mut FxHashSet<FileId>) {
-        let index = Index::new(self.runs().map(|checked| &checked.run));
-        let changed = std::mem::replace(&mut self.index, index).differences(&self.index);
+    fn check(&mut self, must_index: bool, touched: &mut FxHashSet<FileId>) {
+        let providers = || self.lowerings().filter(|lowering| lowering.provides);
+        let mut changed = FxHashSet::default();
+        if must_index || providers().any(|lowering| !lowering.is_checked) {
+            let index = Index::new(providers().flat_map(|lowering| &lowering.runs).map(|checked| &checked.run));
+            changed = std::mem::replace(&mut self.index, index).differences(&self.index);
+        }
         let cluster_changes = std::mem::take(&mut self.cluster_changes);
         let is_current = |report: &Report| {
             (changed.is_empty() || !report.consulted.iter().any(|topic| changed.contains(topic)))
@@ -220,9 +225,9 @@ impl Workspace {
         };
         let mut slots = std::mem::take(&mut self.slots);
         let lowered = slots.iter_mut().flatten().filter_map(|slot| Some((&slot.start.entry, slot.lowering.as_mut()?)));
-        let mut stale: Vec<_> = lowered
-            .filter(|(_, it)| !it.runs.iter().all(|checked| checked.report.as_ref().is_some_and(is_current)))
-            .collect();
+        let is_quiet = changed.is_empty() && cluster_changes.is_empty();
+        let holds = |it: &Lowering| is_quiet || it.runs.iter().flat_map(|checked| &checked.report).all(is_current);
+        let mut stale: Vec<_> = lowered.filter(|(_, it)| !(it.is_checked && holds(it))).collect();
         touched.extend(stale.iter().flat_map(|(_, lowering)| lowering.files_with_findings()));
         let lowerer = self.lowerer();
         let check = |(entry, lowering): &mut (&Entry, &mut Lowering)| {

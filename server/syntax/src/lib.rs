@@ -14,8 +14,8 @@ pub mod yaml;
 
 pub use edit::TextEdit;
 pub use files::{
-    Cache, Cached, FileSystem, Files, FolderEntry, MemoryFileSystem, ReadResult, Reader, Reads, SourceFile, decode,
-    normalize, relative_path,
+    Cache, Cached, Changes, FileSystem, Files, FolderEntry, MemoryFileSystem, ReadResult, Reader, Reads, SourceFile,
+    decode, normalize, relative_path,
 };
 pub use shell::shell_word;
 pub use span::{FileId, Span, SyntaxError};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kubestage_syntax::{Data, Text, Value, gotemplate};
 
 use super::builtins::{self, ApiVersions};
-use super::template::{Datum, Evaluator, map_strings};
+use super::template::{Datum, Evaluator, expand_strings};
 use super::{Manifest, Release, Rendered, documents};
 use crate::Context;
 
@@ -20,7 +20,7 @@ pub(super) fn render<'k>(keys: impl IntoIterator<Item = &'k str>, release: &Rele
             match text_in_place(item, cx) {
                 Some(text) => rendered.manifests.extend(documents::parse(&expander.text(text), cx.reader).manifests),
                 None => {
-                    let value = map_strings(item, &mut |text| expander.text(text));
+                    let value = expand_strings(item, |text| expander.text(text));
                     rendered.manifests.push(Manifest { value, is_in_crds_folder: false, is_certain: true });
                 }
             }

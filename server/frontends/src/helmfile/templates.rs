@@ -7,7 +7,7 @@ use kubestage_syntax::gotemplate::{self, Template};
 use kubestage_syntax::{SyntaxError, Text, Value};
 
 use crate::Context;
-use crate::helm::template::{Call, Datum, Evaluator, NOWHERE, Outcome, Stop, map_strings};
+use crate::helm::template::{Call, Datum, Evaluator, NOWHERE, Outcome, Stop, expand_strings};
 
 /// What a template sees.
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ impl Scope<'_> {
 
     /// Renders each string in a value. A string may have been escaped for an earlier pass that did not take place.
     pub fn expand(&self, value: &Value, cx: &Context) -> Value {
-        map_strings(value, &mut |text| (0..2).fold(text, |text, _| self.render(text, &mut Vec::new(), cx)))
+        expand_strings(value, |text| (0..2).fold(text, |text, _| self.render(text, &mut Vec::new(), cx)))
     }
 
     fn run(&self, template: &Arc<Template>, cx: &Context) -> Text {

@@ -1,4 +1,4 @@
-//! Where schemas come from: a CRD, the built-in definitions, or a cluster's OpenAPI document.
+//! Where schemas come from: a CRD or the built-in definitions.
 
 use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
@@ -7,8 +7,8 @@ use kubestage_syntax::yaml::{self, Dialect};
 use kubestage_syntax::{Data, FileId, Span, Value};
 use smol_str::SmolStr;
 
-use super::{Child, Schema, Type, compile, is_true, items_at};
-use crate::{Gvk, builtin};
+use super::{Child, Schema, Type, is_true, items_at};
+use crate::Gvk;
 
 include!(concat!(env!("OUT_DIR"), "/builtin_schemas.rs"));
 
@@ -18,8 +18,6 @@ pub(super) enum Library {
     /// A CRD, which has no references and whose spans are real.
     None,
     Builtin,
-    /// The `components.schemas` of an OpenAPI document.
-    Served(Value),
 }
 
 /// The schemas of the versions of one CRD.
@@ -31,7 +29,6 @@ impl Library {
         static PARSED: [OnceLock<Option<Value>>; DEFINITIONS.len()] = [const { OnceLock::new() }; DEFINITIONS.len()];
         match self {
             Library::None => None,
-            Library::Served(schemas) => schemas.get(name),
             Library::Builtin => {
                 let position = DEFINITIONS.binary_search_by_key(&name, |(name, _)| name).ok()?;
                 let parse = || serde_json::from_str(DEFINITIONS[position].1).ok();
@@ -50,23 +47,6 @@ impl Schema {
         let position = KINDS.binary_search_by_key(&wanted, |(key, _)| *key).ok()?;
         let root = || Some(Schema::root(&reference(KINDS[position].1), Library::Builtin, true, true));
         ROOTS[position].get_or_init(root).as_deref()
-    }
-
-    /// The schema of a kind in a document of `/openapi/v3`, which it keeps alive.
-    pub fn from_openapi(document: &Value, gvk: &Gvk) -> Option<Arc<Schema>> {
-        let schemas = document.dig(&["components", "schemas"])?;
-        let is_wanted = |it: &Value| {
-            [("group", &gvk.name.group), ("version", &gvk.version), ("kind", &gvk.name.kind)]
-                .iter()
-                .all(|(key, wanted)| it.str_at(&[key]) == Some(wanted))
-        };
-        let names_kind = |schema: &Value| items_at(schema, "x-kubernetes-group-version-kind").iter().any(is_wanted);
-        let root = schemas.entries().iter().find(|entry| names_kind(&entry.value))?;
-        // The schema of a CRD refers to nothing but its metadata. An aggregated API has Go types of its own.
-        let fields = root.value.get("properties").map(Value::entries).unwrap_or_default();
-        let is_native = builtin::find(&gvk.name).is_some()
-            || fields.iter().any(|field| field.key != "metadata" && compile::referred_name(&field.value).is_some());
-        Some(Schema::root(&reference(&root.key), Library::Served(schemas.clone()), is_native, true))
     }
 }
 
@@ -166,7 +146,7 @@ mod tests {
     #[test]
     fn the_table_of_kinds_agrees_with_the_newest_definitions() {
         let mut listed = Vec::new();
-        for builtin in builtin::all() {
+        for builtin in crate::builtin::all() {
             let served = builtin.versions.iter().filter(|it| !it.is_removed_in(Release::NEWEST));
             listed.extend(served.map(|it| [&*builtin.name.kind, &builtin.name.group, it.name]));
         }

@@ -144,21 +144,3 @@ fn definitions_of_one_parsed_crd_share_their_schema() {
     let size = first.schema("v1").unwrap().member("spec").unwrap().property("size").unwrap();
     assert_eq!(&source[size.span.unwrap().range()], "size");
 }
-
-#[test]
-fn a_served_document_gives_schemas_with_the_same_corrections() {
-    let document = parse(
-        "components:
-          schemas:
-            io.k8s.api.core.v1.Service:
-              type: object
-              x-kubernetes-group-version-kind: [{group: '', version: v1, kind: Service}]
-              properties:
-                spec: {description: Its wishes., allOf: [{$ref: '#/components/schemas/io.k8s.api.core.v1.ServiceSpec'}]}
-            io.k8s.api.core.v1.ServiceSpec: {type: object, properties: {type: {type: string}}}",
-    );
-    let service = parse("{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: ExternalName}}");
-    let schema = Schema::from_openapi(&document, &Gvk::of(&service).unwrap()).unwrap();
-    assert_eq!(judge(&service, &schema, Sending::CREATE, Release::NEWEST), ["`spec.externalName` is required."]);
-    assert_eq!(schema.member("spec").unwrap().description(), Some("Its wishes."));
-}

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Files, Reader, Slot};
+use super::{Files, Reader};
 
 impl Files {
     /// `mark` is no absolute path, so it can stand for the list in what a computation has read.
@@ -11,7 +11,7 @@ impl Files {
         if self.marked.insert(mark, paths.clone()).unwrap_or_default() != paths {
             // A list changes only with a file, which has advanced the revision already.
             let id = self.id(Path::new(mark));
-            self.table.write().unwrap().slots[id.0 as usize] = Slot::new(Path::new(mark).into(), self.revision);
+            self.table.write().unwrap().renew(id, self.revision);
         }
     }
 }

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use crate::FileId;
 pub use cached::{Cache, Cached};
 pub use memory::MemoryFileSystem;
-pub use reader::{Reader, Reads};
+pub use reader::{Changes, Reader, Reads};
 pub use source::{SourceFile, decode};
 
 /// The only way in for bytes. Paths are absolute, with no `.` or `..`.
@@ -63,6 +63,17 @@ pub struct Files {
 struct Table {
     ids: FxHashMap<OsString, FileId>,
     slots: Vec<Arc<Slot>>,
+    /// The [`reader::bit`] of each file that has changed since the last sweep.
+    changed: u64,
+}
+
+impl Table {
+    fn renew(&mut self, id: FileId, revision: u64) -> Arc<Slot> {
+        self.changed |= reader::bit(id);
+        let slot = &mut self.slots[id.0 as usize];
+        *slot = Slot::new(slot.path.clone(), revision);
+        slot.clone()
+    }
 }
 
 struct Slot {
@@ -97,7 +108,7 @@ impl Files {
         if let Some(id) = self.table.read().unwrap().ids.get(path.as_os_str()) {
             return *id;
         }
-        let Table { ids, slots } = &mut *self.table.write().unwrap();
+        let Table { ids, slots, .. } = &mut *self.table.write().unwrap();
         *ids.entry(path.into()).or_insert_with(|| {
             slots.push(Slot::new(path.into(), 0));
             FileId(slots.len() as u32 - 1)
@@ -190,9 +201,7 @@ impl Files {
 
     fn forget(&mut self, id: FileId) -> Arc<Slot> {
         self.revision += 1;
-        let slot = &mut self.table.get_mut().unwrap().slots[id.0 as usize];
-        *slot = Slot::new(slot.path.clone(), self.revision);
-        slot.clone()
+        self.table.get_mut().unwrap().renew(id, self.revision)
     }
 
     fn slot(&self, id: FileId) -> Arc<Slot> {

@@ -24,9 +24,18 @@ pub struct Reader<'a> {
 pub struct Reads {
     revision: u64,
     seen: Vec<FileId>,
+    /// The [`bit`] of each of `seen`.
+    signature: u64,
     claimed: Vec<FileId>,
     /// A memo lives only as long as a result that used it.
     memos: Vec<Arc<Memo>>,
+}
+
+/// Tells most results that a keystroke has not reached them, without following a pointer of theirs.
+#[derive(Clone, Copy)]
+pub struct Changes<'a> {
+    files: &'a Files,
+    signature: u64,
 }
 
 pub(super) type Memos = DashMap<u128, Weak<Memo>>;
@@ -48,9 +57,26 @@ impl Reads {
     }
 }
 
+pub(super) fn bit(file: FileId) -> u64 {
+    1 << (file.0 % u64::BITS)
+}
+
+impl Changes<'_> {
+    /// `reads` were current at the last sweep, or were made since.
+    pub fn spare(self, reads: &Reads) -> bool {
+        reads.signature & self.signature == 0 || reads.are_current(self.files)
+    }
+}
+
 impl Files {
-    /// Drops the keys of memos that no result holds any longer.
-    pub fn sweep(&self) {
+    /// What has changed since the last sweep.
+    pub fn changes(&self) -> Changes<'_> {
+        Changes { files: self, signature: self.table.read().unwrap().changed }
+    }
+
+    /// To be called when every result is current. Drops the keys of memos that none holds any longer.
+    pub fn sweep(&mut self) {
+        self.table.get_mut().unwrap().changed = 0;
         self.memos.retain(|_, memo| memo.strong_count() > 0);
     }
 }
@@ -66,6 +92,7 @@ impl<'a> Reader<'a> {
             ids.sort_unstable_by_key(|id| id.0);
             ids.dedup();
         }
+        reads.signature = reads.seen.iter().fold(0, |signature, file| signature | bit(*file));
         reads
     }
 

@@ -11,10 +11,11 @@ mod state;
 mod tests;
 mod to_yaml;
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use kubestage_syntax::gotemplate::{self, Node, Template};
-use kubestage_syntax::{Data, Entry, Reader, SourceFile, Span, Text, Value, limits};
+use kubestage_syntax::{Reader, SourceFile, Span, Text, Value, limits};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -79,20 +80,14 @@ pub fn parsed(file: &SourceFile) -> Arc<Template> {
     file.parsed(|_| gotemplate::parse(file.to_text()))
 }
 
-/// Passes each string in a value that holds an action through `render`.
-pub fn map_strings(value: &Value, render: &mut impl FnMut(Text) -> Text) -> Value {
-    let mapped = match &value.data {
-        Data::List(items) => Value::list(items.iter().map(|item| map_strings(item, render)), value.span),
-        Data::Map(entries) => Value::map(
-            entries.iter().map(|it| Entry { value: map_strings(&it.value, render), ..it.clone() }),
-            value.span,
-        ),
-        _ => match Text::of(value).filter(|text| text.as_str().contains("{{")) {
-            Some(text) => Value::text(render(text.into_owned()), value.span),
-            None => return value.clone(),
-        },
+/// Passes each known string in a value that holds an action through `render`.
+pub fn expand_strings(value: &Value, render: impl FnMut(Text) -> Text) -> Value {
+    let render = RefCell::new(render);
+    let expand = |leaf: &Value, string: &str| {
+        let text = string.contains("{{").then(|| Text::of(leaf)).flatten()?;
+        Some(Value::text(render.borrow_mut()(text.into_owned()), leaf.span))
     };
-    mapped.opened(value.open).delayed(value.late)
+    crate::kubectl::map_strings(value, &expand).unwrap_or_else(|| value.clone())
 }
 
 impl<'a> Evaluator<'a> {

@@ -1,5 +1,5 @@
 use kubestage_syntax::yaml::{self, Dialect};
-use kubestage_syntax::{FileId, Files, MemoryFileSystem, hole_symbol};
+use kubestage_syntax::{Entry, FileId, Files, MemoryFileSystem, hole_symbol};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
