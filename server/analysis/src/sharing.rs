@@ -4,7 +4,7 @@ use kubestage_model::{Fix, Grade, Provided, Repair, Unit, UnitId};
 use kubestage_syntax::{FileId, TextEdit};
 
 use crate::Workspace;
-use crate::workspace::CheckedRun;
+use crate::lowering::CheckedRun;
 
 impl Workspace {
     pub(crate) fn for_all_readers(&self, fix: Fix, repair: &Repair, made_for: &CheckedRun) -> Vec<Fix> {
