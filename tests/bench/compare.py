@@ -121,7 +121,8 @@ def kubeconform_job(program, root, bench, faults):
 
 def yq_job(program, root, _bench, _faults):
     """One yq process that parses the manifests kubeconform reads, and prints nothing."""
-    if "mikefarah" not in subprocess.run([program, "--version"], capture_output=True, text=True, timeout=10).stdout:
+    if "mikefarah" not in subprocess.run([program, "--version"], capture_output=True, text=True, timeout=10,
+                                         check=False).stdout:
         raise Failure("this is not the yq written in Go (conda-forge's go-yq)")
     files = sorted(str(path.relative_to(root)) for path in root.rglob("*.yaml") if path.name != "Pulumi.yaml")
     return [program, "eval", "select(false)", *files], judge_yq
