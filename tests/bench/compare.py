@@ -165,7 +165,7 @@ def editor(args, root, lsp_options):
     results, failed = {}, False
     for name, program in locate(args, *arguments).items():
         done = subprocess.run([sys.executable, Path(__file__).with_name("lsp.py"), root, "--profile", name, *lsp_options,
-                               "--", program, arguments[name]], stdout=subprocess.PIPE)
+                               "--", program, arguments[name]], check=False, stdout=subprocess.PIPE)
         failed |= done.returncode != 0
         for result in json.loads(done.stdout)["files"] if done.stdout else ():
             if "error" in result:
