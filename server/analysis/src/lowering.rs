@@ -92,17 +92,17 @@ impl Lowering {
         self.findings().map(|finding| finding.span.file)
     }
 
-    /// Frees the manifests, unless the index, a repair or another file's editor may need them.
+    /// Frees the manifests and their text, unless the index, a finding or another file's editor may need them.
     pub fn shed(&mut self, files: &Files) {
         let [file] = *self.reads.claimed() else { return };
-        if self.provides || self.findings().any(|finding| !finding.repairs.is_empty()) {
+        if self.provides || self.has_findings {
             return;
         }
         for run in self.runs.iter_mut().filter_map(|checked| Arc::get_mut(&mut checked.run)) {
             run.units.shrink_to_fit();
             run.units.iter_mut().for_each(|unit| unit.contents.shed_bodies());
         }
-        files.get(file).iter().for_each(|file| file.forget_parsed());
+        files.release(file);
         self.is_shed = true;
     }
 

@@ -3,6 +3,7 @@
 mod completion;
 mod ignores;
 mod navigation;
+mod updates;
 
 use std::path::Path;
 use std::sync::Arc;

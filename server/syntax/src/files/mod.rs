@@ -71,7 +71,7 @@ impl Table {
     fn renew(&mut self, id: FileId, revision: u64) -> Arc<Slot> {
         self.changed |= reader::bit(id);
         let slot = &mut self.slots[id.0 as usize];
-        *slot = Slot::new(slot.path.clone(), revision);
+        *slot = Slot::new(slot.path.clone(), revision).into();
         slot.clone()
     }
 }
@@ -83,11 +83,18 @@ struct Slot {
     target: OnceLock<ReadResult<FileId>>,
     file: OnceLock<ReadResult<Arc<SourceFile>>>,
     listing: OnceLock<Arc<[FolderEntry]>>,
+    /// It was read as a file, and the text was freed.
+    is_released: bool,
 }
 
 impl Slot {
-    fn new(path: Arc<Path>, changed_at: u64) -> Arc<Slot> {
-        Arc::new(Slot { path, changed_at, target: OnceLock::new(), file: OnceLock::new(), listing: OnceLock::new() })
+    fn new(path: Arc<Path>, changed_at: u64) -> Slot {
+        let (target, file, listing) = Default::default();
+        Slot { path, changed_at, target, file, listing, is_released: false }
+    }
+
+    fn was_file(&self) -> bool {
+        self.is_released || self.file.get().is_some_and(Result::is_ok)
     }
 }
 
@@ -110,7 +117,7 @@ impl Files {
         }
         let Table { ids, slots, .. } = &mut *self.table.write().unwrap();
         *ids.entry(path.into()).or_insert_with(|| {
-            slots.push(Slot::new(path.into(), 0));
+            slots.push(Slot::new(path.into(), 0).into());
             FileId(slots.len() as u32 - 1)
         })
     }
@@ -139,6 +146,16 @@ impl Files {
         self.get(id).unwrap_or_else(|_| Arc::new(SourceFile::new(id, self.path(id), String::new())))
     }
 
+    /// Frees a saved file's text and what was parsed from it. It is read again if it is asked for.
+    pub fn release(&self, id: FileId) {
+        let old = self.slot(id);
+        if old.file.get().is_some_and(|file| file.as_ref().is_ok_and(|file| !file.is_unsaved)) {
+            let empty = Slot::new(old.path.clone(), old.changed_at);
+            let slot = Slot { target: old.target.clone(), is_released: true, ..empty }.into();
+            self.table.write().unwrap().slots[id.0 as usize] = slot;
+        }
+    }
+
     /// Counts changes. Something computed at one revision holds until one of its [`Reads`] changes.
     pub fn revision(&self) -> u64 {
         self.revision
@@ -148,7 +165,7 @@ impl Files {
     pub fn set_unsaved(&mut self, path: &Path, text: String) -> FileId {
         let id = self.id(path);
         let previous = self.slot(id).file.get().and_then(|file| file.clone().ok());
-        if previous.is_none() {
+        if !self.slot(id).was_file() {
             self.forget_folders_above(path);
         }
         let slot = self.forget(id);
@@ -172,7 +189,7 @@ impl Files {
     pub fn refresh(&mut self, path: &Path) {
         let id = self.id(path);
         // Nothing lies below what was read as a file, which spares a search of all paths.
-        let was_file = self.slot(id).file.get().is_some_and(Result::is_ok);
+        let was_file = self.slot(id).was_file();
         let slots = &self.table.get_mut().unwrap().slots;
         let candidates = if was_file { id.0 as usize..id.0 as usize + 1 } else { 0..slots.len() };
         let prefix = path.as_os_str().as_encoded_bytes();

@@ -80,11 +80,6 @@ impl SourceFile {
         result.clone().downcast().expect("results are stored under their own type")
     }
 
-    /// Frees what was parsed. It is parsed again if it is asked for.
-    pub fn forget_parsed(&self) {
-        *self.parsed.lock().unwrap() = Vec::new();
-    }
-
     fn results(&self) -> Vec<Earlier> {
         let text: Arc<str> = self.text.as_str().into();
         let mut results = std::mem::take(&mut *self.earlier.lock().unwrap());

@@ -1,0 +1,73 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+const FILES: usize = 5;
+const TEXTS: usize = 8;
+
+fn text(choice: usize) -> String {
+    let crd = CRD.split_once('\n').unwrap().1;
+    let head = "apiVersion: example.com/v1\nkind: Pool\nmetadata: {name: a}";
+    let pool = |size| format!("{head}\nspec: {{tier: Gold, zones: [], size: {size}}}\n");
+    let texts: [String; TEXTS] = [
+        crd.into(),
+        crd.replace("minimum: 1", "minimum: 3"),
+        // An escape hides this one from the guess at which files define nothing.
+        crd.replace("kind: CustomResourceDefinition", r#"kind: "CustomResourceDefinitio\x6e""#),
+        pool(2),
+        pool(13),
+        format!("{crd}---\n{}", pool(7)),
+        pool(2).replace("/v1", "/v2"),
+        String::new(),
+    ];
+    texts[choice].clone()
+}
+
+fn saved(choices: &[usize]) -> Fixture {
+    let file = |(number, choice): (usize, &usize)| format!("//- /{number}.yaml\n{}", text(*choice));
+    Fixture::new(&choices.iter().enumerate().map(file).collect::<String>())
+}
+
+#[test]
+fn a_freed_file_is_checked_again_when_its_crd_changes() {
+    let mut fixture = saved(&[0, 3]);
+    assert!(fixture.findings().is_empty() && fixture.workspace.lowerings().any(|it| it.is_shed));
+    assert_eq!(fixture.workspace.search_symbols("pool/a")[0].name, "Pool/a");
+    fixture.workspace.set_unsaved(Path::new("/0.yaml"), text(1));
+    fixture.workspace.update();
+    assert_eq!(fixture.findings(), ["/1.yaml:4 schema"]);
+}
+
+#[test]
+fn a_crd_counts_although_its_file_seemed_to_define_nothing() {
+    assert_eq!(saved(&[4, 2]).findings(), ["/0.yaml:4 schema"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 100,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    /// An edit without a text closes the file unsaved.
+    #[test]
+    fn edits_of_manifests_give_the_findings_of_a_fresh_start(
+        on_disk in prop::collection::vec(0..TEXTS, FILES),
+        edits in prop::collection::vec((0..FILES, prop::option::of(0..TEXTS)), 1..8),
+    ) {
+        let (mut fixture, mut current) = (saved(&on_disk), on_disk.clone());
+        for (file, choice) in edits {
+            let path = format!("/{file}.yaml");
+            match choice {
+                Some(choice) => _ = fixture.workspace.set_unsaved(Path::new(&path), text(choice)),
+                None => fixture.workspace.drop_unsaved(Path::new(&path)),
+            }
+            current[file] = choice.unwrap_or(on_disk[file]);
+            fixture.workspace.update();
+            prop_assert_eq!(fixture.findings(), saved(&current).findings());
+        }
+    }
+}
