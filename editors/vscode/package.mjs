@@ -23,6 +23,9 @@ await build({
   external: ["vscode"],
 });
 cpSync("../../grammars/textmate", "dist/grammars", { recursive: true });
+for (const name of ["LICENSE-APACHE", "LICENSE-MIT"]) {
+  cpSync(`../../${name}`, `dist/${name}`);
+}
 if (values.server) {
   cpSync(values.server, `dist/kubestage${values.target.startsWith("win32") ? ".exe" : ""}`, { dereference: true });
 }
