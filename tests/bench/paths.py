@@ -268,7 +268,8 @@ def main():
 
         rows = []
         for name, generate, size, measure in (path for path in PATHS if args.only in path[0]):
-            usual, large = (measure(args.kubestage.resolve(), workspace(generate, it), args.samples) for it in (size, size * 10))
+            sizes = (size, size * 10)
+            usual, large = (measure(args.kubestage.resolve(), workspace(generate, it), args.samples) for it in sizes)
             rows.append([name.format(f"{size:,}"), usual * 1000, large * 1000, large / usual])
     table(["worst first", "ms", "ms at 10x", "growth"], sorted(rows, key=lambda row: -row[1]))
 

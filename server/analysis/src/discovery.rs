@@ -36,7 +36,7 @@ struct Scan {
     reads: Reads,
     file: Option<FileId>,
     /// Each with the position of its front end.
-    clues: Vec<(usize, Clue)>,
+    clues: Box<[(usize, Clue)]>,
     marks: [bool; MARKS.len()],
     refusal: Option<Box<Finding>>,
 }
@@ -81,8 +81,8 @@ impl Discovery {
         let mut refused = Vec::new();
         for ((_, slot), new) in stale.into_iter().zip(fresh) {
             let old = slot.take();
-            let old_clues = old.as_ref().map(|old| old.clues.as_slice()).unwrap_or_default();
-            if old_clues != new.clues || old.as_ref().is_some_and(|old| old.file != new.file) {
+            let old_clues = old.as_ref().map(|old| &*old.clues).unwrap_or_default();
+            if *old_clues != *new.clues || old.as_ref().is_some_and(|old| old.file != new.file) {
                 old_clues.iter().chain(&new.clues).for_each(|(front_end, _)| self.is_stale[*front_end] = true);
             }
             self.are_marks_stale |= old.as_ref().map(|old| old.marks).unwrap_or_default() != new.marks;
@@ -174,7 +174,7 @@ impl Scan {
                     None,
                 )
             }
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => (None, Vec::new(), None),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => (None, Box::default(), None),
             Err(error) => {
                 // The file may be no manifest at all, so this fails no check.
                 let finding = Finding::error(
@@ -182,7 +182,7 @@ impl Scan {
                     Span::new(files.id(path), 0..0),
                     format!("This file is not checked: {error}."),
                 );
-                (None, Vec::new(), Some(Box::new(finding.at_most(Severity::Warning))))
+                (None, Box::default(), Some(Box::new(finding.at_most(Severity::Warning))))
             }
         };
         Scan { reads: reader.finish(), file, clues, marks, refusal }

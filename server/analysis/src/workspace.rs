@@ -70,7 +70,7 @@ impl Workspace {
     pub fn add(&mut self, path: &Path) {
         let holds_crds = || self.options.crd_paths.iter().any(|it| path.starts_with(it));
         if is_scanned(path) && (!self.options.excludes.contains(path) || holds_crds()) {
-            self.discovery.add(path.into());
+            self.discovery.add(self.files.path(self.files.id(path)));
         }
     }
 
@@ -118,6 +118,15 @@ impl Workspace {
 
     /// Brings the findings up to date, and returns the files in which they may have changed.
     pub fn update(&mut self) -> FxHashSet<FileId> {
+        self.advance(true)
+    }
+
+    /// Leaves the closed manifests that seem to define nothing to the next [`Workspace::update`].
+    pub fn update_in_part(&mut self) -> FxHashSet<FileId> {
+        self.advance(false)
+    }
+
+    fn advance(&mut self, is_whole: bool) -> FxHashSet<FileId> {
         self.spelt = Mutex::default();
         let mut touched: FxHashSet<FileId> = self.discovery.update(&self.files).into_iter().collect();
         let mut retired = Vec::new();
@@ -130,7 +139,7 @@ impl Workspace {
         let put_off = self.lower(LAST, &claimed, &mut retired);
         touched.extend(retired.iter().flat_map(Lowering::files_with_findings));
         self.check(retired.iter().any(|lowering| lowering.provides), &mut touched);
-        if self.stream(&put_off, &mut touched) {
+        if is_whole && self.stream(&put_off, &mut touched) {
             self.check(true, &mut touched);
         }
         drop(retired);

@@ -29,7 +29,7 @@ pub trait FrontEnd: Sync {
         for (file, Clue { anchor, .. }) in clues.iter().filter(|(_, clue)| !included.contains(&*clue.anchor)) {
             let entry = entries
                 .entry(anchor.as_os_str())
-                .or_insert_with(|| Entry { anchor: anchor.clone(), files: Vec::new() });
+                .or_insert_with(|| Entry { anchor: anchor.clone(), files: Vec::with_capacity(1) });
             entry.files.push(Arc::clone(file));
         }
         entries.into_values().collect()

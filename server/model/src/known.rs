@@ -9,7 +9,7 @@ use kubestage_syntax::Span;
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
-use crate::resolve::{Resolver, definition};
+use crate::resolve::{Resolution, Resolver, definition};
 use crate::{Environment, Index, Run, Tool, Unit, UnitId};
 
 /// Nearest first.
@@ -57,7 +57,8 @@ impl<'a> KnownKind<'a> {
             run
         });
         let (run, unit) = asker.unwrap_or((&NO_RUN, UnitId(0)));
-        let found = Resolver::new(run, index, environment).resolve(&run[unit], &gvk.name);
+        let resolver = Resolver::new(run, index, environment);
+        let found = Resolution { elsewhere: resolver.elsewhere(&gvk.name), ..resolver.resolve(&run[unit], &gvk.name) };
         if let Some(builtin) = found.builtin {
             let served = builtin.versions.iter().filter(|it| it.is_served_in(environment.release));
             return KnownKind {

@@ -35,7 +35,7 @@ pub(crate) struct Resolution<'a> {
     pub builtin: Option<&'static Builtin>,
     /// What installs it in this run, on a cluster that may be the unit's.
     pub installers: Vec<Source<'a>>,
-    /// What installs it, or holds its CRD, elsewhere in the workspace.
+    /// What installs it, or holds its CRD, elsewhere in the workspace. Empty where only this run's installers count.
     pub elsewhere: Vec<&'a Export>,
     /// A run that is surely finished before this one installs it.
     pub is_installed_earlier: bool,
@@ -76,14 +76,11 @@ impl<'a> Resolver<'a> {
             return Resolution { builtin: Some(builtin), ..Resolution::default() };
         }
         let group = Topic::Group(kind.group.clone());
-        let gives_kind = |provision: &Provision| match &provision.what {
-            Provided::Kind(definition) => definition.name == *kind,
-            Provided::Groups(pattern) => pattern != "*" && group_matches(pattern, &kind.group),
-            _ => false,
-        };
         let installers: Vec<Source> =
-            self.sources(&group, unit).filter(|source| gives_kind(source.provision)).collect();
-        let elsewhere: Vec<&Export> = self.exports(group).filter(|export| gives_kind(export.provision())).collect();
+            self.sources(&group, unit).filter(|source| gives(source.provision, kind)).collect();
+        // Thousands of runs may each install the kind for themselves, and none needs to hear of the others.
+        let stands_alone = !installers.is_empty() && self.run.follows.is_empty();
+        let elsewhere = if stands_alone { Vec::new() } else { self.elsewhere(kind) };
         let mut withheld = Vec::new();
         for (id, holder) in
             self.run.units().filter(|(_, holder)| installers.is_empty() && holder.cluster.may_be(&unit.cluster))
@@ -106,6 +103,11 @@ impl<'a> Resolver<'a> {
             elsewhere,
             withheld,
         }
+    }
+
+    /// The provisions of other runs that give the kind.
+    pub fn elsewhere(&self, kind: &GroupKind) -> Vec<&'a Export> {
+        self.exports(Topic::Group(kind.group.clone())).filter(|export| gives(export.provision(), kind)).collect()
     }
 
     /// The connected cluster, if it may be that of `unit`, for a question about `group`.
@@ -147,6 +149,14 @@ impl<'a> Resolver<'a> {
         let names =
             defined.map(|definition| &definition.name).chain(builtin::in_group(group).iter().map(|it| &it.name));
         names.filter(|name| name.group == group).map(|name| name.kind.as_str()).collect()
+    }
+}
+
+fn gives(provision: &Provision, kind: &GroupKind) -> bool {
+    match &provision.what {
+        Provided::Kind(definition) => definition.name == *kind,
+        Provided::Groups(pattern) => pattern != "*" && group_matches(pattern, &kind.group),
+        _ => false,
     }
 }
 

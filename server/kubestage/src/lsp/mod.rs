@@ -71,6 +71,15 @@ fn work(queue: &mpsc::Receiver<Option<Job>>, session: &mut Session) {
             let Some(job) = job else { return };
             survive(session, job);
         }
+        // The files that the user opens meanwhile need not wait for all of a large workspace.
+        if session.must_load() {
+            survive(session, Session::load);
+            for job in queue.try_iter() {
+                let Some(job) = job else { return };
+                survive(session, job);
+            }
+            survive(session, Session::publish_early);
+        }
         // A request for completion follows its keystroke closely, and would otherwise wait for the diagnostics.
         if session.is_typing() {
             match queue.recv_timeout(LONGEST_GRACE.min(session.update_time / 10)) {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use kubestage_analysis::Label;
+use kubestage_analysis::{Label, Workspace};
 use kubestage_model::Severity;
 use kubestage_syntax::FileId;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -69,6 +69,24 @@ impl Session {
         }
         if must_pull && self.abilities.refreshes_diagnostics {
             self.outbox.refresh::<WorkspaceDiagnosticRefresh>();
+        }
+    }
+
+    /// Sends the findings of the open files ahead of the rest, unless a file that is yet to be checked could end one.
+    pub fn publish_early(&mut self) {
+        if self.abilities.pulls_diagnostics {
+            return;
+        }
+        self.load();
+        self.advance(Workspace::update_in_part);
+        let open: FxHashSet<FileId> = self.documents.open.keys().map(|path| self.workspace.files().id(path)).collect();
+        if self.workspace.diagnostics(|it| open.contains(&it)).iter().any(|it| it.finding.code.depends_on_installers())
+        {
+            return;
+        }
+        for (path, diagnostics) in self.diagnostics_of(self.documents.open.keys().map(|path| path.as_path())) {
+            let is_edited = self.publisher.pending.insert(path.clone(), false).unwrap_or_default();
+            self.push(path, diagnostics, is_edited);
         }
     }
 

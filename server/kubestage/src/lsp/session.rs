@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use kubestage_analysis::{Options, Workspace};
 use kubestage_syntax::{FileId, Span};
+use rustc_hash::FxHashSet;
 use tower_lsp_server::ls_types::*;
 
 use super::Job;
@@ -169,31 +170,47 @@ impl Session {
         if !std::mem::take(&mut self.is_outdated) && !was_typed_in {
             return;
         }
+        self.load();
+        let started = Instant::now();
+        self.advance(Workspace::update);
+        self.update_time = started.elapsed();
+    }
+
+    /// Loads the workspace anew if its roots or options have changed.
+    /// Its closed manifests are left to the next update.
+    pub fn load(&mut self) {
         let wanted = (self.roots(), self.chosen.clone());
-        let must_load = self.loaded.as_ref() != Some(&wanted);
-        let _progress = (must_load && self.abilities.progress).then(|| self.outbox.progress("Indexing"));
-        let started = SystemTime::now();
-        if must_load {
-            let start = self.documents.folders.first().map(|it| &it.resolved).or(wanted.0.first().map(|it| &it.path));
-            self.options =
-                config::apply(&self.chosen, start.map_or(Path::new(""), |it| it), &wanted.0).unwrap_or_else(|error| {
-                    self.outbox.show(MessageType::ERROR, &format!("{error:#}"));
-                    self.chosen.clone()
-                });
-            self.workspace = disk::load(&wanted.0, &self.options);
-            for (path, document) in &self.documents.open {
-                self.workspace.set_unsaved(path, String::from(&document.text));
-            }
-            self.publisher.start_over(&self.documents);
-            self.loaded = Some(wanted);
+        if self.loaded.as_ref() == Some(&wanted) {
+            return;
         }
+        let _progress = self.abilities.progress.then(|| self.outbox.progress("Indexing"));
+        let (started, roots) = (SystemTime::now(), wanted.0.clone());
+        let start = self.documents.folders.first().map(|it| &it.resolved).or(roots.first().map(|it| &it.path));
+        let start = start.map_or(Path::new(""), |it| it);
+        self.options = config::apply(&self.chosen, start, &roots).unwrap_or_else(|error| {
+            self.outbox.show(MessageType::ERROR, &format!("{error:#}"));
+            self.chosen.clone()
+        });
+        self.workspace = disk::load(&roots, &self.options);
+        for (path, document) in &self.documents.open {
+            self.workspace.set_unsaved(path, String::from(&document.text));
+        }
+        self.publisher.start_over(&self.documents);
+        self.loaded = Some(wanted);
+        self.advance(Workspace::update_in_part);
+        if !self.abilities.watches_files {
+            self.poller = Some(Poller::start(roots, started, self.jobs.clone()));
+        }
+    }
+
+    pub fn must_load(&self) -> bool {
+        self.has_started && self.is_outdated && self.loaded.is_none()
+    }
+
+    pub fn advance(&mut self, update: fn(&mut Workspace) -> FxHashSet<FileId>) {
         self.cluster.lend_to(&mut self.workspace, &self.options);
-        for file in self.workspace.update() {
+        for file in update(&mut self.workspace) {
             self.publisher.touch(self.workspace.files().path(file));
-        }
-        self.update_time = started.elapsed().unwrap_or_default();
-        if let Some((roots, _)) = self.loaded.as_ref().filter(|_| must_load && !self.abilities.watches_files) {
-            self.poller = Some(Poller::start(roots.clone(), started, self.jobs.clone()));
         }
     }
 

@@ -73,6 +73,11 @@ impl Code {
     pub fn is_about_order(self) -> bool {
         self <= Code::DependencyCycle
     }
+
+    /// Whether learning of one more installer can end the finding.
+    pub fn depends_on_installers(self) -> bool {
+        self <= Code::VersionNotServed
+    }
 }
 
 pub(crate) fn check_run(cx: &RunContext) -> Vec<Finding> {
