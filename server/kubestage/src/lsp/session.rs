@@ -22,6 +22,8 @@ use crate::disk::{self, Root};
 use crate::lines::{LineCache, Unit};
 use crate::{cache, config};
 
+const NOTICEABLE: Duration = Duration::from_secs(1);
+
 pub struct Session {
     pub workspace: Workspace,
     pub documents: Documents,
@@ -46,6 +48,7 @@ pub struct Session {
     typed_in: Option<FileId>,
     /// How long the last update took.
     pub update_time: Duration,
+    load_time: Option<Duration>,
     /// The protocol allows no diagnostics before the client's `initialized`.
     pub has_started: bool,
     has_reported_error: bool,
@@ -72,6 +75,7 @@ impl Session {
             is_outdated: false,
             typed_in: None,
             update_time: Duration::ZERO,
+            load_time: None,
             has_started: false,
             has_reported_error: false,
         }
@@ -183,7 +187,9 @@ impl Session {
         if self.loaded.as_ref() == Some(&wanted) {
             return;
         }
-        let _progress = self.abilities.progress.then(|| self.outbox.progress("Indexing"));
+        // The end of a progress clears Helix's status line, and with it the message about a split.
+        let may_be_slow = self.load_time.is_none_or(|last| last > NOTICEABLE);
+        let _progress = (self.abilities.progress && may_be_slow).then(|| self.outbox.progress("Indexing"));
         let (started, roots) = (SystemTime::now(), wanted.0.clone());
         let start = self.documents.folders.first().map(|it| &it.resolved).or(roots.first().map(|it| &it.path));
         let start = start.map_or(Path::new(""), |it| it);
@@ -198,6 +204,7 @@ impl Session {
         self.publisher.start_over(&self.documents);
         self.loaded = Some(wanted);
         self.advance(Workspace::update_in_part);
+        self.load_time = started.elapsed().ok();
         if !self.abilities.watches_files {
             self.poller = Some(Poller::start(roots, started, self.jobs.clone()));
         }
