@@ -16,6 +16,13 @@ pub fn repository() -> PathBuf {
     dunce::canonicalize(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")).unwrap()
 }
 
+/// Each file of a workspace with its relative path, but for a case's description.
+pub fn files_in(folder: &Path) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+    let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().map(Result::unwrap);
+    let files = entries.filter(|entry| entry.path().is_file() && entry.file_name() != "case.json");
+    files.map(move |file| (file.path().strip_prefix(folder).unwrap().to_owned(), fs::read(file.path()).unwrap()))
+}
+
 pub struct Project {
     pub root: PathBuf,
     /// Holds `root`, and room beside it for what must lie outside the workspace.
@@ -37,12 +44,8 @@ impl Project {
 
     /// A copy of a folder of this repository.
     pub fn copy_of(folder: impl AsRef<Path>) -> Project {
-        let (project, folder) = (Project::new(""), repository().join(folder));
-        for entry in ignore::WalkBuilder::new(&folder).standard_filters(false).build().map(Result::unwrap) {
-            if entry.path().is_file() && entry.file_name() != "case.json" {
-                project.write(entry.path().strip_prefix(&folder).unwrap(), fs::read(entry.path()).unwrap());
-            }
-        }
+        let project = Project::new("");
+        files_in(&repository().join(folder)).for_each(|(path, bytes)| project.write(path, bytes));
         project
     }
 

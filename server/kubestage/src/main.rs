@@ -13,9 +13,8 @@ mod stages;
 use std::process::ExitCode;
 
 use clap::Parser;
+use kubestage_syntax::limits::STACK_BYTES;
 
-/// Evaluators recurse as deep as the documented limits allow. Only the pages that are touched take memory.
-const STACK_BYTES: usize = 256 << 20;
 const COULD_NOT_RUN: u8 = 2;
 
 fn main() -> ExitCode {

@@ -6,3 +6,5 @@ pub const TEXT_BYTES: usize = 32 << 20;
 pub const DEPTH: usize = 200;
 /// Nodes in one value, with every alias or shared part counted each time it appears.
 pub const NODES: usize = 2_000_000;
+/// The stack that a thread needs to recurse as deep as the limits allow. Only the pages that are touched take memory.
+pub const STACK_BYTES: usize = 256 << 20;
