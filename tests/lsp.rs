@@ -1,6 +1,7 @@
 //! The protocol: synchronisation, positions, folders and the quick-fix.
 
 mod features;
+mod loading;
 
 use serde_json::json;
 

@@ -15,7 +15,8 @@ use crate::isolation::isolate;
 
 /// Whether a file of this name can start a run, so that the workspace has to be told of it.
 pub fn is_scanned(path: &Path) -> bool {
-    FRONT_ENDS.iter().any(|front_end| front_end.scans(path))
+    // The last front end takes most files.
+    FRONT_ENDS.iter().rev().any(|front_end| front_end.scans(path))
 }
 
 pub(crate) struct Discovery {
@@ -51,10 +52,14 @@ impl Discovery {
     pub fn new() -> Discovery {
         Discovery {
             scans: BTreeMap::new(),
-            is_stale: vec![true; FRONT_ENDS.len()],
+            is_stale: vec![false; FRONT_ENDS.len()],
             are_marks_stale: false,
             has_refused: false,
         }
+    }
+
+    pub fn file_count(&self) -> usize {
+        self.scans.len()
     }
 
     pub fn add(&mut self, path: Arc<Path>) {
@@ -105,13 +110,13 @@ impl Discovery {
     }
 
     /// The starts of one front end, if they may have changed since they were last taken.
-    pub fn take_starts(&mut self, front_end: usize) -> Option<Vec<Start>> {
+    pub fn take_starts(&mut self, front_end: usize, files: &Files) -> Option<Vec<Start>> {
         if !std::mem::take(&mut self.is_stale[front_end]) {
             return None;
         }
         let clues = self.scans().flat_map(|(path, scan)| scan.clues.iter().map(move |(by, clue)| (*by, (path, clue))));
         let clues: Vec<_> = clues.filter(|(by, _)| *by == front_end).map(|(_, clue)| clue).collect();
-        let file_of = |path: &Arc<Path>| self.scans.get(&ByBytes(path.clone()))?.as_ref()?.file;
+        let file_of = |path: &Arc<Path>| files.target(files.id(path)).ok();
         let start = |entry: Entry| Start { files: entry.files.iter().filter_map(file_of).collect(), entry };
         Some(FRONT_ENDS[front_end].entries(&clues).into_iter().map(start).collect())
     }

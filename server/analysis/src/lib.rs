@@ -35,4 +35,4 @@ pub use navigation::{Definition, Route};
 pub use offers::Offer;
 pub use options::{Excludes, Options};
 pub use symbols::Symbol;
-pub use workspace::Workspace;
+pub use workspace::{Reach, Workspace};

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use kubestage_frontends::{Entry, FRONT_ENDS, Settings};
 use kubestage_kinds::{Difference, GroupKind, Snapshot};
 use kubestage_model::{Download, Environment, Fix, Index, Repair, Report};
-use kubestage_syntax::{FileId, FileSystem, Files};
+use kubestage_syntax::{FileId, FileSystem, Files, SourceFile};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -35,10 +35,29 @@ pub struct Workspace {
     pub(crate) spelt: Mutex<FxHashMap<(usize, Repair), Vec<Fix>>>,
 }
 
+/// How many of the plain manifest files an update checks. Every reach takes in the runs of all other tools.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    OpenManifests,
+    /// Also the closed ones that seem to define something.
+    Definitions,
+    Whole,
+}
+
 struct Slot {
     start: Start,
     /// `None` until it is lowered, and while an earlier front end claims its files.
     lowering: Option<Lowering>,
+}
+
+impl Reach {
+    pub fn next(self) -> Option<Reach> {
+        match self {
+            Reach::OpenManifests => Some(Reach::Definitions),
+            Reach::Definitions => Some(Reach::Whole),
+            Reach::Whole => None,
+        }
+    }
 }
 
 impl Workspace {
@@ -52,7 +71,7 @@ impl Workspace {
                 variable_files: options.variable_files.clone(),
             },
             options: options.clone(),
-            environment: Environment { release, cluster: None, preinstalled: options.preinstalled.clone() },
+            environment: Environment { release, preinstalled: options.preinstalled.clone(), ..Environment::default() },
             cluster_changes: Vec::new(),
             discovery: Discovery::new(),
             slots: FRONT_ENDS.iter().map(|_| Vec::new()).collect(),
@@ -64,6 +83,11 @@ impl Workspace {
 
     pub fn files(&self) -> &Files {
         &self.files
+    }
+
+    /// How many files have been [added](Workspace::add).
+    pub fn file_count(&self) -> usize {
+        self.discovery.file_count()
     }
 
     /// Makes a file part of the workspace. Files that others refer to are read without this.
@@ -84,6 +108,7 @@ impl Workspace {
     /// `path` has its symbolic links resolved.
     pub fn set_unsaved(&mut self, path: &Path, text: String) -> FileId {
         self.add(path);
+        self.environment.accepted.get_or_insert_default();
         self.files.set_unsaved(path, text)
     }
 
@@ -118,28 +143,24 @@ impl Workspace {
 
     /// Brings the findings up to date, and returns the files in which they may have changed.
     pub fn update(&mut self) -> FxHashSet<FileId> {
-        self.advance(true)
+        self.update_up_to(Reach::Whole)
     }
 
-    /// Leaves the closed manifests that seem to define nothing to the next [`Workspace::update`].
-    pub fn update_in_part(&mut self) -> FxHashSet<FileId> {
-        self.advance(false)
-    }
-
-    fn advance(&mut self, is_whole: bool) -> FxHashSet<FileId> {
+    /// Leaves what lies beyond `reach` to a later update.
+    pub fn update_up_to(&mut self, reach: Reach) -> FxHashSet<FileId> {
         self.spelt = Mutex::default();
         let mut touched: FxHashSet<FileId> = self.discovery.update(&self.files).into_iter().collect();
         let mut retired = Vec::new();
         let mut claimed = FxHashSet::default();
         for front_end in 0..LAST {
-            self.lower(front_end, &claimed, &mut retired);
+            self.lower(front_end, reach, &claimed, &mut retired);
             let lowerings = self.slots[front_end].iter().filter_map(|slot| slot.lowering.as_ref());
             claimed.extend(lowerings.flat_map(|lowering| lowering.reads.claimed()));
         }
-        let put_off = self.lower(LAST, &claimed, &mut retired);
+        let put_off = self.lower(LAST, reach, &claimed, &mut retired);
         touched.extend(retired.iter().flat_map(Lowering::files_with_findings));
         self.check(retired.iter().any(|lowering| lowering.provides), &mut touched);
-        if is_whole && self.stream(&put_off, &mut touched) {
+        if reach == Reach::Whole && !put_off.is_empty() && self.stream(&put_off, &mut touched) {
             self.check(true, &mut touched);
         }
         drop(retired);
@@ -166,9 +187,15 @@ impl Workspace {
 
     /// Outdated lowerings go to `retired`, which keeps their memos alive for the new ones.
     /// Returns the positions of the slots that are left to [`Workspace::stream`].
-    fn lower(&mut self, position: usize, claimed: &FxHashSet<FileId>, retired: &mut Vec<Lowering>) -> Vec<usize> {
+    fn lower(
+        &mut self,
+        position: usize,
+        reach: Reach,
+        claimed: &FxHashSet<FileId>,
+        retired: &mut Vec<Lowering>,
+    ) -> Vec<usize> {
         let (front_end, mut slots) = (FRONT_ENDS[position], std::mem::take(&mut self.slots[position]));
-        if let Some(starts) = self.discovery.take_starts(position) {
+        if let Some(starts) = self.discovery.take_starts(position, &self.files) {
             let mut old: FxHashMap<Entry, Lowering> =
                 slots.drain(..).filter_map(|slot| Some((slot.start.entry, slot.lowering?))).collect();
             slots.extend(starts.into_iter().map(|start| Slot { lowering: old.remove(&start.entry), start }));
@@ -184,8 +211,9 @@ impl Workspace {
                 stale.push((at, slot));
             }
         }
+        let is_beyond_reach = |file: &SourceFile| reach == Reach::OpenManifests || front_end.only_consumes(file);
         let can_wait = |file: &FileId| {
-            position == LAST && self.files.get(*file).is_ok_and(|it| !it.is_unsaved && front_end.only_consumes(&it))
+            position == LAST && self.files.get(*file).is_ok_and(|it| !it.is_unsaved && is_beyond_reach(&it))
         };
         let lower_or_put_off = |(at, slot): (usize, &mut Slot)| {
             if slot.start.files.iter().all(can_wait) {
@@ -202,20 +230,21 @@ impl Workspace {
     /// Lowers, checks and sheds one entry at a time, so that memory does not grow with the manifests of a workspace.
     /// Returns whether one of them provides something after all.
     fn stream(&mut self, put_off: &[usize], touched: &mut FxHashSet<FileId>) -> bool {
+        let mut slots = std::mem::take(&mut self.slots[LAST]);
+        let is_put_off = |(at, _): &(usize, &mut Slot)| put_off.binary_search(at).is_ok();
         let lowerer = self.lowerer();
-        let finish = |at: &usize| {
-            let mut lowering = lowerer.lower(FRONT_ENDS[LAST], &self.slots[LAST][*at].start.entry);
-            lowerer.check(&mut lowering, &self.index, |_| false);
+        slots.par_iter_mut().enumerate().filter(is_put_off).for_each(|(_, slot)| {
+            let lowering = slot.lowering.insert(lowerer.lower(FRONT_ENDS[LAST], &slot.start.entry));
+            lowerer.check(lowering, &self.index, |_| false);
             lowering.shed(&self.files);
-            lowering
-        };
-        let lowerings: Vec<Lowering> = put_off.par_iter().map(finish).collect();
-        let provides = lowerings.iter().any(|lowering| lowering.provides);
-        for (at, lowering) in put_off.iter().zip(lowerings) {
+        });
+        let mut provides = false;
+        for lowering in put_off.iter().filter_map(|at| slots[*at].lowering.as_ref()) {
             touched.extend(lowering.files_with_findings());
             self.checks += lowering.runs.len();
-            self.slots[LAST][*at].lowering = Some(lowering);
+            provides |= lowering.provides;
         }
+        self.slots[LAST] = slots;
         provides
     }
 

@@ -167,7 +167,7 @@ impl LanguageServer for Backend {
     }
 
     async fn diagnostic(&self, params: DocumentDiagnosticParams) -> Result<DocumentDiagnosticReportResult> {
-        self.ask(move |session| session.pull(&params.text_document.uri)).await
+        self.ask_as_is(move |session| session.pull(&params.text_document.uri)).await
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<LSPAny>> {

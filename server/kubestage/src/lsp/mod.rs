@@ -6,6 +6,7 @@ mod cluster;
 mod convert;
 mod documents;
 mod handlers;
+mod loading;
 mod markup;
 mod outbox;
 mod poll;
@@ -14,6 +15,7 @@ mod session;
 mod settings;
 mod spelling;
 
+use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
@@ -58,38 +60,34 @@ pub fn run(options: Options) -> Result<ExitCode> {
     Ok(if was_shut_down.load(Ordering::Relaxed) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Diagnostics go out whenever the queue runs dry, so a burst of edits is analysed once. `None` ends the work.
-fn work(queue: &mpsc::Receiver<Option<Job>>, session: &mut Session) {
-    let next = |session: &mut Session| {
-        queue.recv_timeout(LULL).or_else(|_| {
+/// Diagnostics go out whenever the queue runs dry, so a burst of edits is analysed once. Returns at the job `None`.
+fn work(queue: &mpsc::Receiver<Option<Job>>, session: &mut Session) -> Option<Infallible> {
+    let drain = |session: &mut Session| queue.try_iter().try_for_each(|job| job.map(|job| survive(session, job)));
+    loop {
+        let first = queue.recv_timeout(LULL).or_else(|_| {
+            survive(session, Session::follow_cluster);
             survive(session, Session::refresh_labels);
             queue.recv()
-        })
-    };
-    while let Ok(first) = next(session) {
-        for job in [first].into_iter().chain(queue.try_iter()) {
-            let Some(job) = job else { return };
-            survive(session, job);
-        }
-        // The files that the user opens meanwhile need not wait for all of a large workspace.
+        });
+        survive(session, first.ok()??);
+        drain(session)?;
         if session.must_load() {
-            survive(session, Session::load);
-            for job in queue.try_iter() {
-                let Some(job) = job else { return };
-                survive(session, job);
-            }
-            survive(session, Session::publish_early);
+            survive(session, Session::begin_loading);
+            drain(session)?;
         }
+        while session.loading.is_some() {
+            survive(session, Session::go_on_loading);
+            drain(session)?;
+        }
+        let is_typing = session.is_typing();
         // A request for completion follows its keystroke closely, and would otherwise wait for the diagnostics.
-        if session.is_typing() {
-            match queue.recv_timeout(LONGEST_GRACE.min(session.update_time / 10)) {
-                Ok(Some(job)) => survive(session, job),
-                Ok(None) => return,
-                Err(_) => {}
-            }
+        if is_typing && let Ok(job) = queue.recv_timeout(LONGEST_GRACE.min(session.update_time / 10)) {
+            survive(session, job?);
         }
         survive(session, Session::publish);
-        survive(session, Session::follow_cluster);
+        if !is_typing {
+            survive(session, Session::follow_cluster);
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use kubestage_analysis::{Label, Workspace};
+use kubestage_analysis::{Label, Reach};
 use kubestage_model::Severity;
 use kubestage_syntax::FileId;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -72,26 +72,43 @@ impl Session {
         }
     }
 
-    /// Sends the findings of the open files ahead of the rest, unless a file that is yet to be checked could end one.
+    /// Sends the findings of the open files while the rest of the workspace is yet to be checked.
     pub fn publish_early(&mut self) {
         if self.abilities.pulls_diagnostics {
             return;
         }
-        self.load();
-        self.advance(Workspace::update_in_part);
-        let open: FxHashSet<FileId> = self.documents.open.keys().map(|path| self.workspace.files().id(path)).collect();
-        if self.workspace.diagnostics(|it| open.contains(&it)).iter().any(|it| it.finding.code.depends_on_installers())
-        {
-            return;
+        let settled = self.documents.open.keys().map(|path| path.as_path()).filter(|path| self.is_settled(path));
+        for (path, diagnostics) in self.diagnostics_of(settled) {
+            self.publisher.pending.insert(path.clone(), false);
+            self.push(path, diagnostics, false);
         }
-        for (path, diagnostics) in self.diagnostics_of(self.documents.open.keys().map(|path| path.as_path())) {
-            let is_edited = self.publisher.pending.insert(path.clone(), false).unwrap_or_default();
-            self.push(path, diagnostics, is_edited);
+    }
+
+    /// Whether the file has findings, and no installer that is yet to be found could end one.
+    fn is_settled(&self, path: &Path) -> bool {
+        let file = self.workspace.files().id(path);
+        let found = self.workspace.diagnostics(|it| it == file);
+        !found.is_empty() && !found.iter().any(|it| it.finding.code.depends_on_installers())
+    }
+
+    /// A client that can be told to ask again need not wait for the end of the loading.
+    fn settle_early(&mut self, path: &Path) -> bool {
+        if self.must_load() {
+            self.begin_loading();
         }
+        if self.loading.is_none() || !self.abilities.refreshes_diagnostics {
+            return false;
+        }
+        self.advance(Reach::Definitions);
+        self.is_settled(path)
     }
 
     pub fn pull(&mut self, uri: &Uri) -> DocumentDiagnosticReportResult {
         let path = self.documents.path(uri);
+        match path.as_deref().filter(|path| self.settle_early(path)) {
+            Some(path) => _ = self.publisher.pending.insert(path.into(), false),
+            None => self.update(),
+        }
         let items = self.diagnostics_of(path.as_deref().into_iter()).into_values().next().unwrap_or_default();
         self.publisher.pulled.extend(path.map(|path| (path.into(), items.clone())));
         let full_document_diagnostic_report = FullDocumentDiagnosticReport { result_id: None, items };

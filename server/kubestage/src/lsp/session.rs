@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
-use kubestage_analysis::{Options, Workspace};
+use kubestage_analysis::{Options, Reach, Workspace};
 use kubestage_syntax::{FileId, Span};
-use rustc_hash::FxHashSet;
 use tower_lsp_server::ls_types::*;
 
 use super::Job;
@@ -14,15 +13,14 @@ use super::abilities::Abilities;
 use super::cluster::Cluster;
 use super::convert::{Converter, choose_encoding};
 use super::documents::{self, Document, Documents, Folder};
+use super::loading::Loading;
 use super::outbox::Outbox;
 use super::poll::Poller;
 use super::publish::Publisher;
 use super::settings::Settings;
+use crate::cache;
 use crate::disk::{self, Root};
 use crate::lines::{LineCache, Unit};
-use crate::{cache, config};
-
-const NOTICEABLE: Duration = Duration::from_secs(1);
 
 pub struct Session {
     pub workspace: Workspace,
@@ -30,25 +28,26 @@ pub struct Session {
     pub outbox: Outbox,
     pub abilities: Abilities,
     pub publisher: Publisher,
-    jobs: mpsc::Sender<Option<Job>>,
+    pub jobs: mpsc::Sender<Option<Job>>,
     pub cluster: Cluster,
-    poller: Option<Poller>,
+    pub poller: Option<Poller>,
     client: ClientCapabilities,
     unit: Unit,
     command_line: Options,
     settings: serde_json::Value,
     /// From the command line and the client.
-    chosen: Options,
+    pub chosen: Options,
     /// With those of `kubestage.toml` added.
-    options: Options,
+    pub options: Options,
     /// What `workspace` was loaded with. It is loaded again when that no longer fits.
-    loaded: Option<(Vec<Root>, Options)>,
+    pub loaded: Option<(Vec<Root>, Options)>,
+    pub loading: Option<Loading>,
     is_outdated: bool,
     /// A file that was edited since the last update. Any other change sets `is_outdated`.
     typed_in: Option<FileId>,
     /// How long the last update took.
     pub update_time: Duration,
-    load_time: Option<Duration>,
+    pub load_time: Option<Duration>,
     /// The protocol allows no diagnostics before the client's `initialized`.
     pub has_started: bool,
     has_reported_error: bool,
@@ -72,6 +71,7 @@ impl Session {
             chosen: options.clone(),
             options,
             loaded: None,
+            loading: None,
             is_outdated: false,
             typed_in: None,
             update_time: Duration::ZERO,
@@ -170,43 +170,16 @@ impl Session {
 
     /// Brings the analysis up to date.
     pub fn update(&mut self) {
-        let was_typed_in = self.typed_in.take().is_some();
-        if !std::mem::take(&mut self.is_outdated) && !was_typed_in {
-            return;
+        if self.is_outdated {
+            self.begin_loading();
         }
-        self.load();
-        let started = Instant::now();
-        self.advance(Workspace::update);
-        self.update_time = started.elapsed();
-    }
-
-    /// Loads the workspace anew if its roots or options have changed.
-    /// Its closed manifests are left to the next update.
-    pub fn load(&mut self) {
-        let wanted = (self.roots(), self.chosen.clone());
-        if self.loaded.as_ref() == Some(&wanted) {
-            return;
+        while self.loading.is_some() {
+            self.go_on_loading();
         }
-        // The end of a progress clears Helix's status line, and with it the message about a split.
-        let may_be_slow = self.load_time.is_none_or(|last| last > NOTICEABLE);
-        let _progress = (self.abilities.progress && may_be_slow).then(|| self.outbox.progress("Indexing"));
-        let (started, roots) = (SystemTime::now(), wanted.0.clone());
-        let start = self.documents.folders.first().map(|it| &it.resolved).or(roots.first().map(|it| &it.path));
-        let start = start.map_or(Path::new(""), |it| it);
-        self.options = config::apply(&self.chosen, start, &roots).unwrap_or_else(|error| {
-            self.outbox.show(MessageType::ERROR, &format!("{error:#}"));
-            self.chosen.clone()
-        });
-        self.workspace = disk::load(&roots, &self.options);
-        for (path, document) in &self.documents.open {
-            self.workspace.set_unsaved(path, String::from(&document.text));
-        }
-        self.publisher.start_over(&self.documents);
-        self.loaded = Some(wanted);
-        self.advance(Workspace::update_in_part);
-        self.load_time = started.elapsed().ok();
-        if !self.abilities.watches_files {
-            self.poller = Some(Poller::start(roots, started, self.jobs.clone()));
+        if self.is_outdated || self.typed_in.is_some() {
+            let started = Instant::now();
+            self.advance(Reach::Whole);
+            self.update_time = started.elapsed();
         }
     }
 
@@ -214,9 +187,12 @@ impl Session {
         self.has_started && self.is_outdated && self.loaded.is_none()
     }
 
-    pub fn advance(&mut self, update: fn(&mut Workspace) -> FxHashSet<FileId>) {
+    pub fn advance(&mut self, reach: Reach) {
+        if reach == Reach::Whole {
+            (self.is_outdated, self.typed_in) = (false, None);
+        }
         self.cluster.lend_to(&mut self.workspace, &self.options);
-        for file in update(&mut self.workspace) {
+        for file in self.workspace.update_up_to(reach) {
             self.publisher.touch(self.workspace.files().path(file));
         }
     }
@@ -277,19 +253,5 @@ impl Session {
         let file = self.workspace.set_unsaved(path, text);
         self.publisher.edit(path.into());
         self.is_outdated |= self.typed_in.replace(file).is_some_and(|other| other != file);
-    }
-
-    /// The repository around each workspace folder, and the folder of each open file that lies outside them.
-    fn roots(&self) -> Vec<Root> {
-        let folders = self.documents.folders.iter().map(|folder| &folder.resolved);
-        let mut roots = Root::outermost(folders.map(|folder| disk::repository_around(folder).unwrap_or(folder)));
-        let overlaps =
-            |folder: &Path| roots.iter().any(|root| folder.starts_with(&root.path) || root.path.starts_with(folder));
-        let mut strays: Vec<&Path> =
-            self.documents.open.keys().filter_map(|path| path.parent()).filter(|it| !overlaps(it)).collect();
-        strays.sort();
-        strays.dedup();
-        roots.extend(strays.into_iter().map(|folder| Root { path: folder.to_owned(), is_shallow: true }));
-        roots
     }
 }

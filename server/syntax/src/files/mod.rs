@@ -225,7 +225,8 @@ impl Files {
         self.table.read().unwrap().slots[id.0 as usize].clone()
     }
 
-    fn target(&self, id: FileId) -> ReadResult<FileId> {
+    /// The id of the path with its symbolic links resolved.
+    pub fn target(&self, id: FileId) -> ReadResult<FileId> {
         let slot = self.slot(id);
         let resolve = || match self.system.resolve(&slot.path) {
             Ok(path) => Ok(self.id(&path)),
