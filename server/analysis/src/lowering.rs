@@ -100,7 +100,12 @@ impl Lowering {
         }
         for run in self.runs.iter_mut().filter_map(|checked| Arc::get_mut(&mut checked.run)) {
             run.units.shrink_to_fit();
+            run.procedure.iter_mut().for_each(|procedure| procedure.apply.shrink_to_fit());
             run.units.iter_mut().for_each(|unit| unit.contents.shed_bodies());
+        }
+        for report in self.runs.iter_mut().flat_map(|checked| &mut checked.report) {
+            report.consulted.shrink_to_fit();
+            report.custom_kinds.shrink_to_fit();
         }
         files.release(file);
         self.is_shed = true;

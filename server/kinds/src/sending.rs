@@ -1,5 +1,5 @@
 /// What happens to an object between its text and the API server's verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sending {
     /// The tool converts `"3"`, `3`, `"true"` and `true` to the type that the schema wants, and refuses an unknown
     /// field even when it is null. Only `kubernetes_manifest` does.

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use kubestage_kinds::schema::Accepted;
 use kubestage_kinds::{Difference, GroupKind, KindPattern, Release, Snapshot};
 use kubestage_syntax::{Span, Value};
 use rustc_hash::FxHashMap;
@@ -18,6 +19,8 @@ pub struct Environment {
     pub cluster: Option<Arc<Snapshot>>,
     /// What the user says that every cluster has from the start.
     pub preinstalled: Vec<KindPattern>,
+    /// Set once files are edited, which makes it worth remembering the objects that passed.
+    pub accepted: Option<Arc<Accepted>>,
 }
 
 #[derive(Debug, Default)]

@@ -74,17 +74,15 @@ impl Entry {
 
 impl Value {
     /// A collection past [`limits::DEPTH`] or [`limits::NODES`] becomes Unknown, which bounds every walk over a value.
+    #[inline]
     pub fn new(data: Data, span: Span) -> Value {
-        let add =
-            |(depth, nodes): (usize, usize), of: &Value| (depth.max(of.depth as usize + 1), nodes + of.nodes as usize);
         let (depth, nodes) = match &data {
-            Data::List(items) => items.iter().fold((0, 1), add),
-            Data::Map(entries) => entries.iter().map(|entry| &entry.value).fold((0, 1), add),
+            Data::List(items) => size_with(items.iter()),
+            Data::Map(entries) => size_with(entries.iter().map(|entry| &entry.value)),
             _ => (0, 1),
         };
-        if depth > limits::DEPTH || nodes > limits::NODES {
-            return Value::unknown(span);
-        }
+        let fits = depth <= limits::DEPTH && nodes <= limits::NODES;
+        let (data, depth, nodes) = if fits { (data, depth, nodes) } else { (Data::Unknown(Symbol::ANONYMOUS), 0, 1) };
         Value { span, data, late: None, open: false, set: false, depth: depth as u8, nodes: nodes as u32 }
     }
 
@@ -248,7 +246,11 @@ impl Value {
         if test(self) {
             return Some(self);
         }
-        self.items().iter().chain(self.entries().iter().map(|entry| &entry.value)).find_map(|value| value.find(test))
+        match &self.data {
+            Data::List(items) => items.iter().find_map(|item| item.find(test)),
+            Data::Map(entries) => entries.iter().find_map(|entry| entry.value.find(test)),
+            _ => None,
+        }
     }
 
     /// Whether two values are equal, spans and key order aside. `None` when an unknown part decides it.
@@ -307,20 +309,49 @@ pub(crate) fn repeated_key(entries: &[Entry]) -> Option<&Entry> {
     entries.iter().find(|entry| !seen.insert(&entry.key))
 }
 
-/// Covers the spans too, so a result that holds parts of a value can be memoised under it.
-impl Hash for Value {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.span, self.late, self.open, self.set, std::mem::discriminant(&self.data)).hash(state);
+/// The depth and the number of nodes of a collection.
+fn size_with<'a>(members: impl Iterator<Item = &'a Value>) -> (usize, usize) {
+    members.fold((0, 1), |(depth, nodes), it| (depth.max(it.depth as usize + 1), nodes + it.nodes as usize))
+}
+
+impl Value {
+    /// Stays the same when the value only moves.
+    pub fn hash_without_spans(&self, state: &mut impl Hasher) {
+        self.hash_with::<false>(state);
+    }
+
+    fn hash_with<const SPANS: bool>(&self, state: &mut impl Hasher) {
+        if SPANS {
+            self.span.hash(state);
+        }
+        (self.late, self.open, self.set, std::mem::discriminant(&self.data)).hash(state);
         match &self.data {
             Data::Null => {}
             Data::Bool(value) => value.hash(state),
             Data::Int(value) => value.hash(state),
             Data::Float(value) => value.to_bits().hash(state),
             Data::Str(value) => value.hash(state),
-            Data::Text(value) => value.hash(state),
-            Data::List(value) => value.hash(state),
-            Data::Map(value) => value.hash(state),
-            Data::Unknown(value) => value.hash(state),
+            Data::Text(text) if SPANS => text.hash(state),
+            Data::Text(text) => (text.as_str(), text.has_holes()).hash(state),
+            Data::Unknown(symbol) => symbol.hash(state),
+            Data::List(items) => {
+                items.len().hash(state);
+                items.iter().for_each(|item| item.hash_with::<SPANS>(state));
+            }
+            Data::Map(entries) => {
+                entries.len().hash(state);
+                for entry in entries.iter() {
+                    (&entry.key, SPANS.then_some(entry.key_span)).hash(state);
+                    entry.value.hash_with::<SPANS>(state);
+                }
+            }
         }
+    }
+}
+
+/// Covers the spans too, so a result that holds parts of a value can be memoised under it.
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.hash_with::<true>(state);
     }
 }

@@ -40,6 +40,10 @@ impl FrontEnd for LooseFiles {
         (may_hold_manifests && !is_named_as_fragment(path)).then(|| Clue::at(path.clone()))
     }
 
+    fn entries(&self, clues: &[(&Arc<Path>, &Clue)]) -> Vec<Entry> {
+        clues.iter().map(|(file, _)| Entry { anchor: Arc::clone(file), files: vec![Arc::clone(file)] }).collect()
+    }
+
     fn only_consumes(&self, file: &SourceFile) -> bool {
         ["CustomResourceDefinition", "kind: Namespace"].iter().all(|marker| !holds(file, marker))
     }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use kubestage_syntax::{Entry, Symbol, Text, Value};
+use kubestage_syntax::{Data, Symbol, Text, Value};
 use regex::Regex;
 
 /// Replaces each `${NAME}` for which `value_of` has a value, and with `is_bare` each `$NAME` too.
@@ -52,26 +52,32 @@ fn is_placeholder(string: &str) -> bool {
             .expect("it is valid")
     });
     // Nested documents and scripts are passed on as they are, and what reads them decides.
-    let may_be = string.contains(['$', '{', '<', '%']) || string.starts_with("ENC[") || string.contains("__");
+    let may_be = string.bytes().any(|it| matches!(it, b'$' | b'{' | b'<' | b'%' | b'[' | b'_'));
     may_be && !string.contains('\n') && PATTERN.is_match(string)
 }
 
 /// `value` with each string replaced that `change` has a replacement for. `None` if there is no such string.
 pub(crate) fn map_strings(value: &Value, change: &impl Fn(&Value, &str) -> Option<Value>) -> Option<Value> {
-    if let Some(string) = value.as_str() {
-        return change(value, string);
+    let changed = match &value.data {
+        Data::List(items) => Value::list(map_members(items, |it| it, |it| it, change)?, value.span),
+        Data::Map(entries) => Value::map(map_members(entries, |it| &it.value, |it| &mut it.value, change)?, value.span),
+        _ => return change(value, value.as_str()?),
+    };
+    Some(changed.opened(value.open))
+}
+
+/// Copies the members only once one of them changes.
+fn map_members<T: Clone>(
+    members: &[T],
+    value_of: impl Fn(&T) -> &Value,
+    place_of: impl Fn(&mut T) -> &mut Value,
+    change: &impl Fn(&Value, &str) -> Option<Value>,
+) -> Option<Vec<T>> {
+    let mut copy = None;
+    for (position, member) in members.iter().enumerate() {
+        if let Some(new) = map_strings(value_of(member), change) {
+            *place_of(&mut copy.get_or_insert_with(|| members.to_vec())[position]) = new;
+        }
     }
-    let members = value.items().iter().chain(value.entries().iter().map(|entry| &entry.value));
-    let changes: Vec<_> = members.enumerate().filter_map(|(at, it)| Some((at, map_strings(it, change)?))).collect();
-    if changes.is_empty() {
-        return None;
-    }
-    let (mut items, mut entries): (Vec<Value>, Vec<Entry>) = (value.items().into(), value.entries().into());
-    for (position, new) in changes {
-        *items.get_mut(position).unwrap_or_else(|| &mut entries[position].value) = new;
-    }
-    Some(
-        if entries.is_empty() { Value::list(items, value.span) } else { Value::map(entries, value.span) }
-            .opened(value.open),
-    )
+    copy
 }

@@ -42,6 +42,7 @@ pub(super) fn node(child: &Child) -> Schema {
             || fields.is_some_and(|it| it.open),
         is_resource: is_true(source, "x-kubernetes-embedded-resource"),
         ignores_status: false,
+        serial: 0,
         positions: properties.iter().enumerate().map(|(position, it)| (it.name.clone(), position)).collect(),
         defaulted: (0..properties.len()).filter(|it| !is_native && properties[*it].default.is_some()).collect(),
         properties,

@@ -3,6 +3,7 @@
 //! A [`Schema`] is one node. Its children are compiled when they are first asked for, so a large CRD costs only as
 //! much as the objects that use it reach.
 
+mod accepted;
 mod cel;
 mod checks;
 mod compile;
@@ -19,12 +20,14 @@ mod tests;
 mod validate;
 
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use kubestage_syntax::{Span, Value};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+pub use accepted::Accepted;
 pub use cel::Rule;
 pub use fault::{Fault, Misspelling};
 use format::Format;
@@ -50,6 +53,8 @@ pub struct Schema {
     pub is_resource: bool,
     /// On a root: the server sets `status` aside when the object is created.
     ignores_status: bool,
+    /// On a root: tells it from every other root, also from those that are freed.
+    serial: u64,
     /// In source order.
     pub properties: Vec<Property>,
     positions: FxHashMap<SmolStr, usize>,
@@ -165,8 +170,9 @@ impl Schema {
     }
 
     fn root(source: &Value, library: Library, is_native: bool, ignores_status: bool) -> Arc<Schema> {
+        static ROOTS: AtomicU64 = AtomicU64::new(0);
         let schema = compile::node(&Child::new(source, library, is_native));
-        Arc::new(Schema { is_resource: true, ignores_status, ..schema })
+        Arc::new(Schema { is_resource: true, ignores_status, serial: ROOTS.fetch_add(1, Ordering::Relaxed), ..schema })
     }
 }
 

@@ -1,5 +1,14 @@
 //! Text that another program replaces before the object is sent.
 
+/// Each placeholder holds one of these bytes, and most strings hold none.
+const IS_MARK: [bool; 256] = {
+    let (mut table, mut marks) = ([false; 256], b"${%<_@[".as_slice());
+    while let [mark, rest @ ..] = marks {
+        (table[*mark as usize], marks) = (true, rest);
+    }
+    table
+};
+
 /// `${VAR}`, `$(VAR)`, `$VAR`, a template action, `<your-name>`, `__NAME__`, `{NAME}`, or a value that SOPS has encrypted.
 pub(super) fn holds_placeholder(text: &str) -> bool {
     let bytes = text.as_bytes();
@@ -20,7 +29,8 @@ pub(super) fn holds_placeholder(text: &str) -> bool {
         }
         _ => false,
     };
-    bytes.windows(2).enumerate().any(is_marked) || text.starts_with("ENC[")
+    let has_mark = bytes.iter().fold(false, |found, byte| found | IS_MARK[usize::from(*byte)]);
+    has_mark && (bytes.windows(2).enumerate().any(is_marked) || text.starts_with("ENC["))
 }
 
 /// A name with a word in capitals, such as `NAMESPACE` or `app-PROJECT_ID`, is there for `sed` or a reader to replace.

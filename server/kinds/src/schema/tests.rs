@@ -144,3 +144,21 @@ fn definitions_of_one_parsed_crd_share_their_schema() {
     let size = first.schema("v1").unwrap().member("spec").unwrap().property("size").unwrap();
     assert_eq!(&source[size.span.unwrap().range()], "size");
 }
+
+#[test]
+fn an_object_is_remembered_only_for_its_own_content_schema_and_request() {
+    let accepted = Accepted::default();
+    let is_accepted = |schema: &Definition, spec: &str, sending| {
+        let object = parse(&format!("apiVersion: example.org/v1\nkind: A\nmetadata: {{name: a}}\nspec: {spec}"));
+        let request = Request { gvk: &Gvk::of(&object).unwrap(), scope: None, sending, release: Release::NEWEST };
+        accepted.validate(&object, schema.schema("v1").unwrap(), &request).is_empty()
+    };
+    let of_type = |kind| Definition::from_crd(&parse(&crd(&format!("{{type: {kind}}}")))).unwrap();
+    let (integers, converting) = (of_type("integer"), Sending { converts_scalars: true, ..Sending::CREATE });
+    for _ in 0..2 {
+        assert!(is_accepted(&integers, "1", Sending::CREATE) && is_accepted(&integers, "'1'", converting));
+        assert!(!is_accepted(&integers, "'1'", Sending::CREATE) && !is_accepted(&integers, "true", Sending::CREATE));
+        assert!(is_accepted(&of_type("string"), "a", Sending::CREATE));
+        assert!(!is_accepted(&of_type("boolean"), "a", Sending::CREATE));
+    }
+}

@@ -11,7 +11,7 @@ use super::{Child, Identity, Length, Schema, Type, cel, checks, scalar};
 use crate::{Gvk, Release, Scope, Sending};
 
 /// The circumstances in which an object is created.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub struct Request<'a> {
     pub gvk: &'a Gvk,
     pub scope: Option<Scope>,

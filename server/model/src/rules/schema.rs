@@ -68,11 +68,15 @@ pub(super) fn version_change(subject: &Subject, api_version: &str) -> Option<Rep
 fn faults(subject: &Subject, gvk: &Gvk, body: &Value) -> Option<Vec<Fault>> {
     let (sending, release) = (subject.unit.tool.sending, subject.cx.environment.release);
     let request = Request { gvk, scope: subject.kind.scope(gvk), sending, release };
+    let validate = |schema| match &subject.cx.environment.accepted {
+        Some(accepted) => accepted.validate(body, schema, &request),
+        None => validate(body, schema, &request),
+    };
     if subject.kind.builtin.is_some() {
-        return Some(validate(body, Schema::builtin(gvk)?, &request));
+        return Some(validate(Schema::builtin(gvk)?));
     }
     let (first, is_served) = custom_schema(subject, gvk)?;
-    let mut faults = validate(body, first, &request);
+    let mut faults = validate(first);
     let mut seen = Vec::new();
     for (_, provision) in subject.kind.deciding() {
         if faults.is_empty() {
@@ -82,7 +86,7 @@ fn faults(subject: &Subject, gvk: &Gvk, body: &Value) -> Option<Vec<Fault>> {
         let other = other.schema(&gvk.version).or(is_served.then_some(first))?;
         if !std::ptr::eq(first, other) && !seen.contains(&std::ptr::from_ref(other)) {
             seen.push(other);
-            let theirs = validate(body, other, &request);
+            let theirs = validate(other);
             faults.retain(|ours| theirs.iter().any(|their| their.span == ours.span));
         }
     }

@@ -95,12 +95,14 @@ impl Input<'_> {
             anchors: FxHashMap::default(),
             content_end: 0,
         };
-        for event in Parser::new_from_str(&self.text) {
-            let (event, span) = event.map_err(|it| Failure::new(it.marker().byte_offset().unwrap_or(0), it.info()))?;
-            if matches!(event, Event::DocumentEnd { .. }) {
-                break;
+        let mut parser = Parser::new_from_str(&self.text);
+        // An event is large, so it is looked at where it lies.
+        while let Some(event) = &parser.next_event() {
+            match event {
+                Ok((Event::DocumentEnd { .. }, _)) => break,
+                Ok((event, span)) => builder.take(event, span.byte_range().unwrap_or_default())?,
+                Err(error) => return Err(Failure::new(error.marker().byte_offset().unwrap_or(0), error.info())),
             }
-            builder.take(event, span.byte_range().unwrap_or_default())?;
         }
         let whole = locate(0..self.text.len());
         Ok(match builder.items.pop().filter(|root| !root.is_null()) {
@@ -124,7 +126,7 @@ impl Failure {
 }
 
 impl<L: Fn(Range<usize>) -> Span> Builder<'_, L> {
-    fn take(&mut self, event: Event, range: Range<usize>) -> Result<(), Failure> {
+    fn take(&mut self, event: &Event, range: Range<usize>) -> Result<(), Failure> {
         if self.has_gap(self.content_end..range.start)
             && let Some(frame) = self.frames.last_mut()
         {
@@ -132,20 +134,20 @@ impl<L: Fn(Range<usize>) -> Span> Builder<'_, L> {
         }
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let value = self.scalar(&value, style, tag.as_deref(), range.clone());
+                let value = self.scalar(value, *style, tag.as_deref(), range.clone());
                 if matches!(value.data, Data::Float(number) if !number.is_finite()) {
                     return Err(Failure::new(range.start, "JSON has no infinity and no NaN. Put it in quotes".into()));
                 }
-                self.add(value, anchor_id, range.start)
+                self.add(value, *anchor_id, range.start)
             }
             Event::Alias { anchor_id, .. } => {
                 // An alias inside its own anchor has no value yet.
-                let value = self.anchors.get(&anchor_id).cloned();
+                let value = self.anchors.get(anchor_id).cloned();
                 self.content_end = range.end;
                 self.add(value.ok_or_else(|| Failure::past_limit(range.start))?, 0, range.start)
             }
-            Event::SequenceStart { anchor_id, .. } => self.start(false, anchor_id, range),
-            Event::MappingStart { anchor_id, .. } => self.start(true, anchor_id, range),
+            Event::SequenceStart { anchor_id, .. } => self.start(false, *anchor_id, range),
+            Event::MappingStart { anchor_id, .. } => self.start(true, *anchor_id, range),
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(range),
             _ => Ok(()),
         }
@@ -187,6 +189,7 @@ impl<L: Fn(Range<usize>) -> Span> Builder<'_, L> {
         self.add(value.opened(frame.open), frame.anchor, frame.start)
     }
 
+    #[inline(always)]
     fn add(&mut self, mut value: Value, anchor: usize, offset: usize) -> Result<(), Failure> {
         if anchor != 0 {
             self.anchors.insert(anchor, value.clone());
