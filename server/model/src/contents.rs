@@ -110,9 +110,18 @@ pub struct Unevaluated {
 }
 
 impl Timing {
+    /// For an object whose order is not known: it is not blamed for coming too early.
+    pub const LAST: Timing = Timing { lane: 0, looked_up: u32::MAX, created: u32::MAX };
+
     /// For an object whose kind is resolved just before it is created.
     pub fn at(step: u32) -> Timing {
         Timing { lane: 0, looked_up: step, created: step }
+    }
+}
+
+impl Provided {
+    pub fn definition(&self) -> Option<&Arc<Definition>> {
+        if let Provided::Kind(definition) = self { Some(definition) } else { None }
     }
 }
 

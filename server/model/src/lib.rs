@@ -10,6 +10,7 @@ mod index;
 mod known;
 mod migration;
 mod name;
+mod namesake;
 mod ordering;
 mod procedure;
 mod repair;

@@ -14,6 +14,13 @@ pub fn migrated(body: &Value, gvk: &Gvk) -> Option<Value> {
     within(body, "spec", rewrite)
 }
 
+/// An empty selector selects no pod in policy/v1beta1, and every pod in policy/v1.
+pub(crate) fn changes_meaning(body: &Value, gvk: &Gvk) -> bool {
+    let is_empty = |it: &Entry| it.value.entries().is_empty() && it.value.items().is_empty();
+    let selector = body.dig(&["spec", "selector"]).filter(|_| gvk.name.is("policy", "PodDisruptionBudget"));
+    selector.is_some_and(|it| it.entries().iter().all(is_empty))
+}
+
 fn ingress(spec: &Value) -> Option<Value> {
     let path = |path: &Value| {
         let typed = path.get("pathType").is_none().then(|| new("pathType", word("ImplementationSpecific")));

@@ -161,7 +161,7 @@ fn gives(provision: &Provision, kind: &GroupKind) -> bool {
 }
 
 pub(crate) fn definition(provision: &Provision) -> Option<&Arc<Definition>> {
-    if let Provided::Kind(definition) = &provision.what { Some(definition) } else { None }
+    provision.what.definition()
 }
 
 impl<'a> Resolution<'a> {

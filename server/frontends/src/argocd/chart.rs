@@ -19,7 +19,7 @@ pub(crate) fn in_chart_values(values: &Value) -> Vec<Value> {
     let mut manifests = Vec::new();
     for (key, kind) in [("applications", "Application"), ("applicationsets", "ApplicationSet")] {
         // Before version 2, the chart took lists.
-        for holder in values.get(key).into_iter() {
+        if let Some(holder) = values.get(key) {
             manifests.extend(holder.items().iter().map(|it| manifest(kind, None, it, it.span)));
             let entries = holder.entries().iter().filter(|it| it.value.as_map().is_some());
             manifests.extend(

@@ -7,6 +7,11 @@ pub(crate) const WAVE: &str = "argocd.argoproj.io/sync-wave";
 pub(super) const OPTIONS: &str = "argocd.argoproj.io/sync-options";
 pub(super) const SKIP_DRY_RUN: &str = "SkipDryRunOnMissingResource=true";
 
+/// The steps of a sync. A wave takes two: its objects, and the retry of those that it left out of the dry run.
+const DEFINITIONS: u32 = 1;
+const DRY_RUN: u32 = 2;
+const FIRST_WAVE: u32 = 3;
+
 /// Whether the manifest is written for Argo CD.
 pub(crate) fn is_annotated(manifest: &Value) -> bool {
     [WAVE, OPTIONS, "argocd.argoproj.io/hook"].iter().any(|key| annotation(manifest, key).is_some())
@@ -18,12 +23,12 @@ pub(crate) fn sync(manifests: &[Value], mut rest: Contents, skips_dry_run: bool)
     ranks.sort_unstable();
     ranks.dedup();
     let timing = |rank, skips: bool| {
-        let created = 3 + 2 * ranks.partition_point(|it| *it < rank) as u32;
+        let created = FIRST_WAVE + 2 * ranks.partition_point(|it| *it < rank) as u32;
         // What fails within its installer's wave is retried, which is what the option is for.
-        Timing { lane: 0, looked_up: if skips { created + 1 } else { 2 }, created }
+        Timing { lane: 0, looked_up: if skips { created + 1 } else { DRY_RUN }, created }
     };
     rest.objects.iter_mut().for_each(|it| it.timing = timing((0, 0), skips_dry_run));
-    rest.provisions.iter_mut().for_each(|it| it.timing = Timing::at(1));
+    rest.provisions.iter_mut().for_each(|it| it.timing = Timing::at(DEFINITIONS));
     for manifest in
         manifests.iter().filter(|it| annotation(it, "argocd.argoproj.io/hook").and_then(Value::as_str) != Some("Skip"))
     {
@@ -34,7 +39,7 @@ pub(crate) fn sync(manifests: &[Value], mut rest: Contents, skips_dry_run: bool)
         // These are moved ahead of their first user, whatever their wave.
         if matches!(manifest.str_at(&["kind"]), Some("CustomResourceDefinition" | "Namespace")) {
             let moved = rest.provisions[first..].iter_mut().filter(|it| !matches!(it.what, Provided::Webhook { .. }));
-            moved.for_each(|it| it.timing = Timing::at(1));
+            moved.for_each(|it| it.timing = Timing::at(DEFINITIONS));
         }
     }
     rest

@@ -20,6 +20,10 @@ static FLUX: Tool = Tool {
     ..Tool::LENIENT
 };
 
+/// The stages of a reconciliation. Each is tried out as a whole, and then applied.
+const DEFINITIONS: Timing = Timing { lane: 0, looked_up: 0, created: 1 };
+const CLASSES: Timing = Timing { lane: 0, looked_up: 2, created: 3 };
+const OTHERS: Timing = Timing { lane: 0, looked_up: 4, created: 5 };
 /// Levels of folders below a path that has no kustomization.
 const FOLDER_DEPTH: usize = 16;
 /// The fields of `spec`, and what a kustomization calls them.
@@ -103,19 +107,16 @@ fn apply(folder: &Path, fields: &Value, post_build: Option<&Value>, cx: &Context
     scan(folder, FOLDER_DEPTH, &mut resources, cx);
     let build = kustomize::overlay(&resources, fields, folder, cx);
     let mut contents = build.remote.clone();
-    contents.timings().for_each(|timing| *timing = Timing { lane: 0, looked_up: 4, created: 5 });
-    contents.provisions.iter_mut().for_each(|it| it.timing = Timing::at(1));
+    contents.timings().for_each(|timing| *timing = OTHERS);
+    contents.provisions.iter_mut().for_each(|it| it.timing = Timing::at(DEFINITIONS.created));
     for manifest in build.manifests() {
         let stage = match manifest.str_at(&["kind"]).unwrap_or_default() {
-            "CustomResourceDefinition" | "Namespace" | "ClusterRole" => 0,
-            kind if kind.ends_with("Class") => 2,
-            _ => 4,
+            "CustomResourceDefinition" | "Namespace" | "ClusterRole" => DEFINITIONS,
+            kind if kind.ends_with("Class") => CLASSES,
+            _ => OTHERS,
         };
         let filled = post_build.and_then(|it| filled(manifest, it));
-        contents.add_manifest(
-            &masked(filled.as_ref().unwrap_or(manifest)),
-            Timing { lane: 0, looked_up: stage, created: stage + 1 },
-        );
+        contents.add_manifest(&masked(filled.as_ref().unwrap_or(manifest)), stage);
     }
     (contents, build.findings)
 }

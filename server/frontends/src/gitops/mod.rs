@@ -256,8 +256,8 @@ impl Tree<'_> {
         children
     }
 
-    /// A controller often manages itself. Its kinds, and the namespace of the first request that leads to a unit, were there
-    /// before that unit, so they go to a unit of their own that is in no order.
+    /// A controller often manages itself. Its kinds, and the namespace of the first request that leads to a unit,
+    /// were there before that unit, so they go to a unit of their own that is in no order.
     fn set_apart_what_is_running(&mut self) {
         let mut running = Vec::new();
         for node in &self.nodes {

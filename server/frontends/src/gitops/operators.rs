@@ -50,10 +50,7 @@ pub(super) fn guess_groups(tree: &mut Tree) {
         return;
     }
     let contents = || tree.run.units.iter().map(|unit| &unit.contents);
-    let installed = contents().flat_map(|it| &it.provisions).filter_map(|it| match &it.what {
-        Provided::Kind(definition) => Some(&definition.name.group),
-        _ => None,
-    });
+    let installed = contents().flat_map(|it| &it.provisions).filter_map(|it| Some(&it.what.definition()?.name.group));
     let mut seen: FxHashSet<_> = installed.cloned().collect();
     let groups = contents().flat_map(|it| &it.objects).map(|it| it.gvk.name.group.clone());
     let groups: Vec<_> = groups.filter(|it| seen.insert(it.clone()) && builtin::in_group(it).is_empty()).collect();

@@ -79,7 +79,7 @@ fn start(file: &SourceFile, cx: &Context) -> Lowered {
     let mut lowered = installed.unwrap_or_else(|| applied(file, cx).into());
     lowered.run.is_presumed = !crate::repository::is_for_bootstrap(&file.path);
     let objects = lowered.run.units.iter_mut().flat_map(|unit| &mut unit.contents.objects);
-    objects.for_each(|object| object.timing = Timing::at(u32::MAX));
+    objects.for_each(|object| object.timing = Timing::LAST);
     lowered
 }
 

@@ -32,7 +32,7 @@ impl FrontEnd for Charts {
         Some(Clue { anchor: folder.into(), includes: includes.filter(|it| it != folder).collect() })
     }
 
-    /// A chart in the `charts/` of another is a subchart. So is one that others link to, unless it is in a loop of links.
+    /// A chart in the `charts/` of another is a subchart. So is one that others link to, unless they form a loop.
     fn entries(&self, clues: &[(&Arc<Path>, &Clue)]) -> Vec<Entry> {
         let links: FxHashMap<&Path, &[PathBuf]> = clues.iter().map(|(_, it)| (&*it.anchor, &*it.includes)).collect();
         let linked: FxHashSet<&Path> = links.values().copied().flatten().map(PathBuf::as_path).collect();

@@ -28,7 +28,7 @@ pub(super) fn first_install(rendered: Rendered) -> Contents {
         if let Some((_, first)) = events.iter().find(|(event, _)| hook.hooks().any(|it| it == *event)) {
             hook.add_to(&mut contents, Timing::at(first + position));
         } else if hook.definition().is_some_and(|crd| contents.objects.iter().any(|it| it.gvk.name == crd.name)) {
-            // A CRD under Helm 2's `crd-install`, or under an upgrade's event, comes too late for the chart's own object.
+            // A CRD under Helm 2's `crd-install`, or an upgrade's event, comes too late for the chart's own object.
             hook.add_to(&mut contents, Timing::at(step::POST_INSTALL_HOOKS + position));
         }
     }

@@ -36,8 +36,8 @@ fn set_value(run: &Run, (path, state): &(String, bool), cx: &Context) -> Option<
     Some(Fix { title: format!("Set `{path}` to {state} in values.yaml"), grade: Grade::Unsafe, edits: vec![edit] })
 }
 
-/// For CRDs that cannot move, such as those of a dependency. Taking the dependency out of the release would delete them,
-/// and a hook is deleted at each upgrade. So the objects stay, and wait for the release's second revision.
+/// For CRDs that cannot move, such as those of a dependency. Taking the dependency out of the release would delete
+/// them, and a hook is deleted at each upgrade. So the objects stay, and wait for the release's second revision.
 fn defer_objects(unit: &Unit, cx: &Context) -> Option<Fix> {
     let late: Vec<_> = late_definitions(unit).map(|(_, definition)| &definition.name).collect();
     let mut edits: Vec<TextEdit> = Vec::new();

@@ -115,7 +115,8 @@ impl Releases {
         Some(Fix { title, grade: Grade::Safe, edits })
     }
 
-    /// A value that the entry itself holds is changed where it stands. Any other is overridden, since its file may be shared.
+    /// A value that the entry itself holds is changed where it stands. Any other is overridden, since its file
+    /// may be shared.
     fn set_values(&self, unit: UnitId, switches: &[(String, bool)], cx: &Context) -> Option<Fix> {
         let release = self.holding(unit)?;
         let written = self.written(release, cx)?;

@@ -28,7 +28,8 @@ pub use url::published_at;
 pub static KUBECTL: Tool = Tool {
     sender: "kubectl",
     apply: "`kubectl apply`",
-    unit_advice: "kubectl resolves every kind before it creates anything, so apply the CRD from a file of its own first.",
+    unit_advice: "kubectl resolves every kind before it creates anything, so apply the CRD from a file of its \
+                  own first.",
     sending: Sending::CLIENT_SIDE,
     ..Tool::LENIENT
 };

@@ -12,27 +12,13 @@ use crate::shell::{Command, Trace};
 /// A client-side apply keeps a copy of each object in an annotation, which holds 256 KiB.
 const LARGE_CRD_BYTES: usize = 200_000;
 /// A script or recipe with one of these in its name is no way to set a cluster up.
-const OTHER_PURPOSES: [&str; 14] = [
-    "check",
-    "clean",
-    "cleanup",
-    "delete",
-    "destroy",
-    "diff",
-    "down",
-    "e2e",
-    "lint",
-    "reset",
-    "teardown",
-    "test",
-    "undeploy",
-    "uninstall",
-];
+const OTHER_PURPOSES: &str =
+    "check clean cleanup delete destroy diff down e2e lint reset teardown test undeploy uninstall";
 
 /// One `kubectl apply` of `contents`: of these `files` in `folder`, or with none, of its kustomization.
 pub(crate) fn applying(folder: &Path, files: &[&str], contents: &Contents) -> Procedure {
-    let is_large = |what: &Provided| matches!(what, Provided::Kind(kind) if kind.crd.as_ref().is_some_and(|it| it.span.len() > LARGE_CRD_BYTES));
-    let server_side = contents.provisions.iter().any(|it| is_large(&it.what)).then_some("--server-side");
+    let mut crds = contents.provisions.iter().filter_map(|it| it.what.definition()?.crd.as_ref());
+    let server_side = crds.any(|it| it.span.len() > LARGE_CRD_BYTES).then_some("--server-side");
     let mut procedure = Procedure::new(folder, ["kubectl", "apply"].into_iter().chain(server_side));
     procedure.apply.extend(files.is_empty().then(|| ["-k".into(), ".".into()]).into_iter().flatten());
     for file in files {
@@ -52,7 +38,8 @@ pub(super) fn running(file: &SourceFile, name: &str, trace: &Trace, cx: &Context
     let is_seen = |it: &Contents| {
         !it.objects.is_empty() || it.provisions.iter().any(|it| !matches!(it.what, Provided::Unseen { .. }))
     };
-    let has_other_purpose = name.split(|it: char| !it.is_alphanumeric()).any(|word| OTHER_PURPOSES.contains(&word));
+    let mut words = name.split(|it: char| !it.is_alphanumeric());
+    let has_other_purpose = words.any(|word| OTHER_PURPOSES.split(' ').any(|it| it == word));
     if has_other_purpose || name.starts_with('-') || !contents.any(is_seen) {
         return None;
     }

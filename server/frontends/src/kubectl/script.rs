@@ -6,7 +6,7 @@ use kubestage_syntax::{Span, Text};
 use crate::Context;
 use crate::shell::Shell;
 
-/// What a shell script at `span` does to the cluster when it is run in `folder`, with its commands as steps of one lane.
+/// What a shell script at `span` does to the cluster when it is run in `folder`, as steps of one lane.
 pub fn run_script(script: &Text, span: Span, folder: &Path, cx: &Context) -> Contents {
     let mut shell = Shell::new(vec![folder.to_owned()], span, cx);
     shell.run_text(script);

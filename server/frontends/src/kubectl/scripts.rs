@@ -38,7 +38,7 @@ impl FrontEnd for Scripts {
     }
 }
 
-/// Every command that the workspace's scripts, targets, tasks and CI jobs run with the program that `mark` is named for.
+/// Every command that scripts, targets, tasks and CI jobs run with the program that `mark` is named for.
 /// Only an edit of a file that mentions the program makes the caller be lowered again.
 pub fn commands_of(mark: &Mark, cx: &Context) -> Vec<Command> {
     let in_file = |path: &Arc<Path>, cx: &Context| {

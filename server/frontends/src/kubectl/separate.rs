@@ -84,8 +84,5 @@ impl Separation {
 }
 
 fn definitions(unit: &Unit) -> impl Iterator<Item = &Value> {
-    unit.contents
-        .provisions
-        .iter()
-        .filter_map(|it| if let Provided::Kind(kind) = &it.what { kind.crd.as_ref() } else { None })
+    unit.contents.provisions.iter().filter_map(|it| it.what.definition()?.crd.as_ref())
 }

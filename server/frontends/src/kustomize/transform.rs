@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use kubestage_kinds::Scope;
-use kubestage_syntax::{Entry, Symbol, Text, Value};
+use kubestage_syntax::{Entry, Symbol, Text, Value, limits};
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
@@ -31,12 +31,14 @@ const SELECTORS: [(&str, &str, bool); 10] = [
     ("CronJob", "spec/jobTemplate/spec/selector/matchLabels", false),
     (
         "Deployment StatefulSet",
-        "spec/template/spec/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution/labelSelector/matchLabels",
+        "spec/template/spec/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution/\
+         labelSelector/matchLabels",
         false,
     ),
     (
         "Deployment StatefulSet",
-        "spec/template/spec/affinity/podAntiAffinity/preferredDuringSchedulingIgnoredDuringExecution/podAffinityTerm/labelSelector/matchLabels",
+        "spec/template/spec/affinity/podAntiAffinity/preferredDuringSchedulingIgnoredDuringExecution/\
+         podAffinityTerm/labelSelector/matchLabels",
         false,
     ),
 ];
@@ -165,9 +167,12 @@ impl Build {
     /// Adds `pairs` to the maps that field specs name.
     fn add_at(&mut self, specs: &[Value], pairs: Option<&Value>) {
         for (spec, path) in specs.iter().filter_map(|it| Some((it, it.str_at(&["path"])?.replace("[]", "")))) {
+            if path.split('/').count() > limits::DEPTH {
+                continue;
+            }
             let (is_selected, creates) =
                 (select::selector(spec), spec.get("create").and_then(Value::as_bool) == Some(true));
-            for resource in self.resources.iter_mut().filter(|it| is_selected(it) && path.len() < 1_000) {
+            for resource in self.resources.iter_mut().filter(|it| is_selected(it)) {
                 resource.value = fields::add_entries(&resource.value, &path, pairs, creates);
             }
         }
@@ -290,7 +295,7 @@ fn resolved_path(value: &Value, path: &str) -> Option<Vec<String>> {
         it == '.' && !in_brackets
     });
     let (mut steps, mut value) = (Vec::new(), Some(value));
-    for part in parts.take(kubestage_syntax::limits::DEPTH).map(|it| it.trim_matches(['[', ']'])) {
+    for part in parts.take(limits::DEPTH).map(|it| it.trim_matches(['[', ']'])) {
         let step = match (part.split_once('='), value.and_then(Value::as_list)) {
             _ if part == "*" || part.contains('\\') => return None,
             (Some((key, wanted)), list) => list?.iter().position(|it| it.str_at(&[key]) == Some(wanted))?.to_string(),

@@ -10,6 +10,9 @@ use kubestage_syntax::{Entry, SourceFile, Span, TextEdit, Value};
 use crate::Context;
 use crate::kubectl::unwrap_list;
 
+/// Names that are tried for a new file.
+const NUMBERED_NAMES: usize = 9;
+
 /// Some of the manifests of one file.
 pub struct Extract {
     pub manifests: Vec<Value>,
@@ -60,7 +63,8 @@ impl Extract {
 /// The first of `STEM.EXTENSION`, `STEM-2.EXTENSION` and so on in `folder` that nothing has taken, `edits` included.
 pub fn new_file(folder: &Path, name: &str, text: &str, edits: &mut Vec<TextEdit>, cx: &Context) -> Option<String> {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, "yaml"));
-    let names = [name.to_owned()].into_iter().chain((2..10).map(|number| format!("{stem}-{number}.{extension}")));
+    let names =
+        [name.to_owned()].into_iter().chain((2..=NUMBERED_NAMES).map(|number| format!("{stem}-{number}.{extension}")));
     let (name, edit) = names
         .filter_map(|name| cx.reader.create(&folder.join(&name), text.to_owned()).map(|edit| (name, edit)))
         .find(|(_, edit)| edits.iter().all(|it| it.span.file != edit.span.file))?;

@@ -35,7 +35,10 @@ pub fn check(subject: &Subject) -> Option<Finding> {
 fn in_dry_run(subject: &Subject) -> Option<Finding> {
     let Verdict::SameUnit(installer) = subject.verdict else { return None };
     let (tool, timing) = (subject.unit.tool, subject.object.timing);
-    if !tool.dry_runs || timing.looked_up >= timing.created || subject.cx.engine.follows_unseen(&subject.need_for_kind()) {
+    if !tool.dry_runs
+        || timing.looked_up >= timing.created
+        || subject.cx.engine.follows_unseen(&subject.need_for_kind())
+    {
         return None;
     }
     let message = format!(
@@ -54,7 +57,8 @@ fn in_plan(subject: &Subject) -> Option<Finding> {
     if subject.unit.lookup != Lookup::Plan || subject.cx.engine.foresees_unseen(&subject.need_for_kind()) {
         return None;
     }
-    let is_awaited = |installer: &Source| subject.cx.engine.order.precedes(subject.cx.run.top_of(installer.id), subject.id);
+    let is_awaited =
+        |installer: &Source| subject.cx.engine.order.precedes(subject.cx.run.top_of(installer.id), subject.id);
     let (installer, is_guess) = match subject.verdict {
         Verdict::NeededAtPlan(installer) => (installer, !installer.provision.is_certain && is_awaited(&installer)),
         Verdict::Unprovided if subject.kind.elsewhere.is_empty() => (unseen_namesakes(subject).find(is_awaited)?, true),
@@ -70,7 +74,8 @@ fn in_plan(subject: &Subject) -> Option<Finding> {
     let separation = if unit == after { Repair::SeparateDefinitions { unit } } else { Repair::split(unit, after) };
     let deferral = Repair::DeferLookup { unit, installer: subject.cx.run.top_of(after) };
     // Where it is a guess, the user's own edge is the evidence, and the message already says "probably".
-    let provision = &Provision { is_certain: is_guess || installer.provision.is_certain, ..installer.provision.clone() };
+    let provision =
+        &Provision { is_certain: is_guess || installer.provision.is_certain, ..installer.provision.clone() };
     let (deed, severity) =
         if is_guess { ("probably installs the CRD", Severity::Warning) } else { ("installs the CRD", Severity::Error) };
     let finding = blaming(subject, Code::CrdNeededAtPlan, Source { provision, ..installer }, deed, message);

@@ -36,8 +36,12 @@ pub fn check(subject: &Subject) -> Option<Finding> {
             let command = subject.resolving_command();
             (format!("{command} fails: {cluster} lacks {name}, and nothing here installs that CRD."), cluster.weight())
         }
-        Some(cluster) => (format!("Nothing here is known to install {name}, and {cluster} lacks it."), Severity::Information),
-        None => (format!("Nothing here installs {name}, so the cluster must have that CRD already."), Severity::Information),
+        Some(cluster) => {
+            (format!("Nothing here is known to install {name}, and {cluster} lacks it."), Severity::Information)
+        }
+        None => {
+            (format!("Nothing here installs {name}, so the cluster must have that CRD already."), Severity::Information)
+        }
     };
     Some(subject.finding(Code::CrdNotInstalled, message + &origin).at_most(severity))
 }

@@ -15,7 +15,8 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     let (gvk, release) = (&subject.object.gvk, subject.cx.environment.release);
     subject.object.body.as_ref()?;
     let version = subject.kind.builtin?.version(&gvk.version).filter(|it| it.is_deprecated_in(release))?;
-    let mut message = format!("Kubernetes {} deprecated {} at `{}`", version.deprecated?, gvk.name.kind, gvk.api_version());
+    let mut message =
+        format!("Kubernetes {} deprecated {} at `{}`", version.deprecated?, gvk.name.kind, gvk.api_version());
     message += &version.removed.map_or(".".into(), |removed| format!(", and {removed} removes it."));
     let current = current_api_version(&gvk.name, release);
     message += &current.as_ref().map(|it| format!(" Use `{it}`.")).unwrap_or_default();

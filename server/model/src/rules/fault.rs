@@ -1,11 +1,9 @@
 //! What the findings on order have in common.
 
-use kubestage_kinds::GroupKind;
-
 use crate::check::{Subject, hedged_by_presence};
 use crate::ordering::Verdict;
 use crate::resolve::Source;
-use crate::{Code, Finding, Lookup, Provided, Repair, Severity, Topic};
+use crate::{Code, Finding, Lookup, Repair, Severity, Topic};
 
 /// A finding that blames `provider`, which `deed` describes: "installs the CRD".
 pub(super) fn blaming(subject: &Subject, code: Code, provider: Source, deed: &str, message: String) -> Finding {
@@ -62,14 +60,7 @@ pub(super) fn unseen_namesakes<'a>(subject: &Subject<'_, 'a>) -> impl Iterator<I
         .cx
         .resolver
         .sources(&Topic::AnyGroup, subject.unit)
-        .filter(|it| is_namesake(&it.provision.what, &subject.object.gvk.name))
-}
-
-impl Provided {
-    /// Whether we cannot see into it, and its name recalls the group of `kind`.
-    pub fn is_namesake_of(&self, kind: &GroupKind) -> bool {
-        is_namesake(self, kind)
-    }
+        .filter(|it| it.provision.what.is_namesake_of(&subject.object.gvk.name))
 }
 
 /// Whether something that we cannot see into, in any run, may install the object's kind.
@@ -77,38 +68,5 @@ pub(super) fn may_come_unseen(subject: &Subject) -> bool {
     let Subject { cx, object, .. } = subject;
     cx.engine.follows_unseen(&subject.need_for_kind())
         || unseen_namesakes(subject).next().is_some()
-        || cx.resolver.exports(Topic::AnyGroup).any(|export| is_namesake(&export.provision().what, &object.gvk.name))
-}
-
-fn is_namesake(provided: &Provided, kind: &GroupKind) -> bool {
-    const TOO_COMMON: [&str; 16] = [
-        "app",
-        "apps",
-        "aws",
-        "chart",
-        "cloud",
-        "cluster",
-        "com",
-        "config",
-        "core",
-        "dev",
-        "k8s",
-        "kubernetes",
-        "net",
-        "operator",
-        "org",
-        "services",
-    ];
-    let Provided::Unseen { hint } = provided else { return false };
-    let letters = |text: &str| text.to_ascii_lowercase().replace(['-', '_'], "");
-    let words: Vec<String> = hint.split(|it: char| !it.is_ascii_alphanumeric()).map(letters).collect();
-    let labels = kind
-        .group
-        .rsplit('.')
-        .skip(1)
-        .map(letters)
-        .filter(|label| label.len() > 2 && !TOO_COMMON.contains(&label.as_str()));
-    labels.into_iter().any(|label| {
-        (0..words.len()).any(|start| (start + 1..=words.len()).any(|end| words[start..end].concat() == label))
-    })
+        || cx.resolver.exports(Topic::AnyGroup).any(|export| export.provision().what.is_namesake_of(&object.gvk.name))
 }

@@ -17,7 +17,8 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         StatusRule::RefusedOn(refuses) if refuses(&object.gvk.name) => (key()?, key()?),
         _ => return None,
     };
-    let message = format!("{} fails: {} refuses a top-level `status`, even an empty one. Remove it.", tool.plan, tool.sender);
+    let message =
+        format!("{} fails: {} refuses a top-level `status`, even an empty one. Remove it.", tool.plan, tool.sender);
     let finding = Finding::error(Code::ForbiddenStatus, place, message)
         .with_related(key, "the `status` key")
         .with_related(object.anchor, "this sends it");

@@ -20,7 +20,8 @@ pub fn check(unit: &Unit) -> Option<Finding> {
     let lost = if ignored.len() == 1 { "one object is".into() } else { format!("{} objects are", ignored.len()) };
     let first = ignored.first()?;
     let message = format!(
-        "{} applies only the first YAML document, so {lost} silently never created. Give each document an instance of its own.",
+        "{} applies only the first YAML document, so {lost} silently never created. Give each document an \
+         instance of its own.",
         unit.tool.sender
     );
     let finding = Finding::error(Code::IgnoredDocuments, unit.span, message).at_most(Severity::Warning);

@@ -1,7 +1,7 @@
 use super::fault::{unordered, unseen_namesakes};
 use crate::check::Subject;
 use crate::ordering::Verdict;
-use crate::{Code, Finding, Severity, Lookup};
+use crate::{Code, Finding, Lookup, Severity};
 
 pub const EXPLANATION: &str = r#"Nothing orders an object after what installs its CRD, and a dependency would.
 

@@ -1,6 +1,27 @@
 //! The rules, a file each. A file holds the rule's manual page, its check and its message.
 
+mod cluster_needed_at_plan;
+mod crd_in_same_apply;
+mod crd_needed_at_plan;
+mod crd_not_installed;
+mod crds_disabled;
+mod dependency_cycle;
+mod deprecated_api;
 mod fault;
+mod forbidden_status;
+mod ignored_documents;
+mod invalid_crd;
+mod missing_dependency;
+mod namespace_order;
+mod removed_api;
+mod schema;
+mod scope;
+mod syntax;
+mod unknown_at_plan;
+mod unknown_kind;
+mod unsupported_type;
+mod version_not_served;
+mod webhook_order;
 
 use crate::check::{RunContext, Subject};
 use crate::{Finding, UnitId};
@@ -9,8 +30,6 @@ pub use unsupported_type::finding as unsupported_type_finding;
 
 macro_rules! rules {
     ($($module:ident: $variant:ident = $name:literal,)*) => {
-        $(mod $module;)*
-
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Code {
             $($variant,)*

@@ -34,7 +34,8 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         return None;
     }
     // Waiting for the CRD's installer would cure this too.
-    let brings_namespace = |it: &Source| creators.iter().any(|by| by.id == it.id || cx.engine.order.precedes(by.id, it.id));
+    let brings_namespace =
+        |it: &Source| creators.iter().any(|by| by.id == it.id || cx.engine.order.precedes(by.id, it.id));
     if subject.verdict.blamed().is_some_and(|installer| installer.id != subject.id && brings_namespace(&installer)) {
         return None;
     }
@@ -42,7 +43,10 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     let finding = match verdict {
         Verdict::SameUnit(_) => {
             let message = if creator.provision.timing.lane == object.timing.lane {
-                format!("{apply} fails on a new cluster: namespace `{namespace}` is created after this object. Create it first.")
+                format!(
+                    "{apply} fails on a new cluster: namespace `{namespace}` is created after this object. Create \
+                     it first."
+                )
             } else {
                 format!(
                     "{apply} can fail on a new cluster: `{}` creates namespace `{namespace}` and objects in it, in no \

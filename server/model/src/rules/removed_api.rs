@@ -19,5 +19,9 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     let advice = current.as_ref().map_or("It has no successor.".into(), |it| format!("Use `{it}`."));
     let message = format!("Kubernetes {removed} removed {} at `{}`. {advice}", gvk.name.kind, gvk.api_version());
     let repairs = current.and_then(|current| version_change(subject, &current)).into_iter().collect();
-    Some(Finding { span: subject.object.place_of(&["apiVersion"]), repairs, ..subject.finding(Code::RemovedApi, message) })
+    Some(Finding {
+        span: subject.object.place_of(&["apiVersion"]),
+        repairs,
+        ..subject.finding(Code::RemovedApi, message)
+    })
 }

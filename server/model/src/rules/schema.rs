@@ -1,5 +1,5 @@
-use kubestage_kinds::schema::{Fault, Request, Schema, validate};
 use kubestage_kinds::Gvk;
+use kubestage_kinds::schema::{Fault, Request, Schema, validate};
 use kubestage_syntax::{Entry, Value};
 
 use super::fault::may_come_unseen;
@@ -44,9 +44,7 @@ fn with_origin(subject: &Subject, mut finding: Finding) -> Finding {
 /// The change of `apiVersion` alone, if the object is valid with it and loses no field.
 pub(super) fn version_change(subject: &Subject, api_version: &str) -> Option<Repair> {
     let (body, gvk) = (subject.object.body.as_ref()?, &subject.object.gvk);
-    // An empty selector selects no pod in policy/v1beta1, and every pod in policy/v1.
-    let selects_nothing = |selector: &Value| selector.entries().iter().all(|it| it.value.entries().is_empty() && it.value.items().is_empty());
-    if gvk.name.is("policy", "PodDisruptionBudget") && body.dig(&["spec", "selector"]).is_some_and(selects_nothing) {
+    if crate::migration::changes_meaning(body, gvk) {
         return None;
     }
     let span = body.get("apiVersion")?.span;
@@ -60,7 +58,9 @@ pub(super) fn version_change(subject: &Subject, api_version: &str) -> Option<Rep
             let object = subject.unit.contents.objects.element_offset(subject.object)?;
             is_valid(&new).then(|| Repair::Migrate { unit: subject.id, object, api_version: api_version.into() })
         }
-        None => is_valid(body).then(|| Repair::Respell { span, old: gvk.api_version().into(), new: api_version.into() }),
+        None => {
+            is_valid(body).then(|| Repair::Respell { span, old: gvk.api_version().into(), new: api_version.into() })
+        }
     }
 }
 

@@ -17,14 +17,19 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     let namespace = body.lookup(["metadata", "namespace"]);
     match (subject.kind.scope(&subject.object.gvk)?, namespace) {
         (Scope::Namespaced, None) => {
-            let message = format!("{command} fails: {kind} is namespaced, and {sender} has no default. Set `metadata.namespace`.");
+            let message = format!(
+                "{command} fails: {kind} is namespaced, and {sender} has no default. Set `metadata.namespace`."
+            );
             Some(subject.finding(Code::Scope, message).with_repair(Repair::SetNamespace { unit, object }))
         }
         // An unknown value may turn out to be null.
         (Scope::Cluster, Some(namespace)) if tool.namespaces == NamespaceRule::Exact && !namespace.is_unknown() => {
-            let message =
-                format!("{command} fails: {kind} is cluster-scoped, and {sender} refuses a namespace on it. Remove `metadata.namespace`.");
-            let finding = Finding::error(Code::Scope, subject.object.anchor, message).with_related(namespace.span, "the namespace");
+            let message = format!(
+                "{command} fails: {kind} is cluster-scoped, and {sender} refuses a namespace on it. Remove \
+                 `metadata.namespace`."
+            );
+            let finding = Finding::error(Code::Scope, subject.object.anchor, message)
+                .with_related(namespace.span, "the namespace");
             Some(finding.with_repair(Repair::DropNamespace { unit, object }))
         }
         _ => None,

@@ -21,8 +21,10 @@ Write the manifest as an object, use a value that the configuration sets, or app
 
 pub fn check(cx: &RunContext, id: UnitId) -> Option<Finding> {
     let unit = &cx.run[id];
-    let matters = |input: &&LateInput| input.only_if.as_ref().is_none_or(|(gvk, property)| has(cx, unit, gvk, *property));
-    let (input, what) = unit.late_inputs.iter().filter(matters).find_map(|input| Some((input, input.what.as_ref()?)))?;
+    let matters =
+        |input: &&LateInput| input.only_if.as_ref().is_none_or(|(gvk, property)| has(cx, unit, gvk, *property));
+    let (input, what) =
+        unit.late_inputs.iter().filter(matters).find_map(|input| Some((input, input.what.as_ref()?)))?;
     let source = &cx.run[input.source];
     let message = format!(
         "{} fails on a first run: {what} must be known while planning, but {}. Build it from values that are known, \
@@ -39,8 +41,11 @@ pub fn check(cx: &RunContext, id: UnitId) -> Option<Finding> {
 fn has(cx: &RunContext, unit: &Unit, gvk: &Gvk, property: KindProperty) -> bool {
     let kind = cx.resolver.resolve(unit, &gvk.name);
     let is_schemaless = |version: &Value| {
-        let schema = version.dig(&["schema", "openAPIV3Schema"]).filter(|_| version.str_at(&["name"]) == Some(&gvk.version));
-        schema.is_some_and(|it| it.lookup(["properties"]).is_none() && it.get("x-kubernetes-preserve-unknown-fields").is_some())
+        let schema =
+            version.dig(&["schema", "openAPIV3Schema"]).filter(|_| version.str_at(&["name"]) == Some(&gvk.version));
+        schema.is_some_and(|it| {
+            it.lookup(["properties"]).is_none() && it.get("x-kubernetes-preserve-unknown-fields").is_some()
+        })
     };
     match property {
         KindProperty::Namespaced => kind.scope(gvk) == Some(Scope::Namespaced),

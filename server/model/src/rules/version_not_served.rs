@@ -4,8 +4,8 @@ use kubestage_kinds::preferred_version;
 use super::fault::may_come_unseen;
 use super::schema::version_change;
 use crate::check::Subject;
-use crate::resolve::definition;
 use crate::connected::Connected;
+use crate::resolve::definition;
 use crate::{Code, Finding};
 
 pub const EXPLANATION: &str = r#"The kind exists, but not at that version.
@@ -35,12 +35,17 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     if subject.kind.deciding().next().is_none() {
         return check_cluster(subject, subject.kind.cluster?).filter(|_| !may_come_unseen(subject));
     }
-    if subject.kind.deciding().any(|(_, it)| definition(it).is_none_or(|it| it.may_serve(&gvk.version) || it.served.is_empty())) {
+    if subject
+        .kind
+        .deciding()
+        .any(|(_, it)| definition(it).is_none_or(|it| it.may_serve(&gvk.version) || it.served.is_empty()))
+    {
         return None;
     }
     let (unit, provision) = subject.kind.deciding().next()?;
     let served = preferred_version(&definition(provision)?.served)?;
-    let finding = finding(subject, &format!("the CRD in `{}` does not serve", unit.name), Some(gvk.api_version_at(served)));
+    let finding =
+        finding(subject, &format!("the CRD in `{}` does not serve", unit.name), Some(gvk.api_version_at(served)));
     Some(finding.with_related(provision.span, "the CRD comes from here"))
 }
 
@@ -54,7 +59,10 @@ fn check_cluster(subject: &Subject, cluster: Connected) -> Option<Finding> {
 fn check_builtin(subject: &Subject, builtin: &Builtin) -> Option<Finding> {
     let (gvk, release) = (&subject.object.gvk, subject.cx.environment.release);
     let cause = match builtin.version(&gvk.version) {
-        Some(version) => format!("the target is Kubernetes {release}, and only {} introduced", version.introduced.filter(|it| *it > release)?),
+        Some(version) => format!(
+            "the target is Kubernetes {release}, and only {} introduced",
+            version.introduced.filter(|it| *it > release)?
+        ),
         // Alpha versions come and go too fast for our table to be sure of them.
         None if gvk.version.contains("alpha") => return None,
         None => "Kubernetes does not serve".into(),
@@ -67,5 +75,9 @@ fn finding(subject: &Subject, cause: &str, served: Option<String>) -> Finding {
     let advice = served.as_ref().map(|it| format!(" Use `{it}`.")).unwrap_or_default();
     let message = format!("{command} fails: {cause} {} at `{}`.{advice}", gvk.name.kind, gvk.api_version());
     let repairs = served.and_then(|served| version_change(subject, &served)).into_iter().collect();
-    Finding { span: subject.object.place_of(&["apiVersion"]), repairs, ..subject.finding(Code::VersionNotServed, message) }
+    Finding {
+        span: subject.object.place_of(&["apiVersion"]),
+        repairs,
+        ..subject.finding(Code::VersionNotServed, message)
+    }
 }

@@ -15,7 +15,9 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     let Subject { cx, object, unit, .. } = subject;
     let definition = subject.kind.definition(&object.gvk).filter(|_| object.role == Role::Applied)?;
     // A bootstrap step that brings the CRD most often brings the operator too, and a controller tries again.
-    if unit.parent.is_some() && (subject.kind.is_installed_earlier || cx.engine.follows_unseen(&subject.need_for_kind())) {
+    if unit.parent.is_some()
+        && (subject.kind.is_installed_earlier || cx.engine.follows_unseen(&subject.need_for_kind()))
+    {
         return None;
     }
     let guards = |source: &Source| {
@@ -29,6 +31,10 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     }
     // A webhook that is registered only after the object cannot refuse it.
     let verdict @ Verdict::Unordered(_) = cx.engine.judge(&subject.need_at_creation(), &operators) else { return None };
-    let fault = format!("{} can fail on a new cluster with \"failed calling webhook\" for {}", unit.tool.apply, subject.kind_name());
+    let fault = format!(
+        "{} can fail on a new cluster with \"failed calling webhook\" for {}",
+        unit.tool.apply,
+        subject.kind_name()
+    );
     unordered(subject, Code::WebhookOrder, verdict, "serves that webhook", &fault)
 }

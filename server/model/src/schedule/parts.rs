@@ -1,10 +1,11 @@
 //! Applies a run in several commands where one would fail.
 
+use kubestage_kinds::GroupKind;
 use rustc_hash::FxHashMap;
 use smol_str::format_smolstr;
 
 use super::{Awaited, Chosen};
-use crate::{Code, Finding, Provided, Repair, Role, Run, Staging, Unit, UnitId, Word};
+use crate::{Code, Finding, Provided, Repair, Role, Run, Staging, Timing, Unit, UnitId, Word};
 
 pub(super) struct Part {
     pub command: Vec<Word>,
@@ -44,8 +45,7 @@ pub(super) fn avoids(run: &Run, finding: &Finding) -> bool {
 fn late_crds(unit: &Unit) -> Vec<Awaited> {
     let mut lookups = FxHashMap::default();
     for object in &unit.contents.objects {
-        // The last step stands for an order that is not known.
-        let step = if object.timing.looked_up == u32::MAX { 0 } else { object.timing.looked_up };
+        let step = if object.timing == Timing::LAST { 0 } else { object.timing.looked_up };
         lookups.entry(&object.gvk.name).and_modify(|first: &mut u32| *first = step.min(*first)).or_insert(step);
     }
     let late = unit.contents.provisions.iter().filter(|provision| {
@@ -77,7 +77,8 @@ fn targeted(chosen: &Chosen, option: &str, addresses: &[(UnitId, Vec<String>)]) 
                     part.command.push(word);
                 }
             }
-            let is_used = |what: &Provided| matches!(what, Provided::Kind(kind) if run[unit].contents.objects.iter().any(|it| it.gvk.name == kind.name));
+            let uses = |kind: &GroupKind| run[unit].contents.objects.iter().any(|it| it.gvk.name == *kind);
+            let is_used = |what: &Provided| matches!(what, Provided::Kind(kind) if uses(&kind.name));
             let used = run[after].contents.provisions.iter().filter(|it| is_used(&it.what));
             part.awaits.extend(used.filter_map(|provision| Awaited::of(&run[after], provision)));
         }
