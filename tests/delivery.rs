@@ -2,7 +2,7 @@
 
 use crate::support::Project;
 
-const CRD: &str = "apiVersion: apiextensions.k8s.io/v1
+pub const CRD: &str = "apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: ovens.bakery.example.org}
 spec:
@@ -11,17 +11,17 @@ spec:
   scope: Cluster
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
 ";
-const OVEN: &str = "apiVersion: bakery.example.org/v1\nkind: Oven\nmetadata: {name: deck}\n";
-const ISSUER: &str =
+pub const OVEN: &str = "apiVersion: bakery.example.org/v1\nkind: Oven\nmetadata: {name: deck}\n";
+pub const ISSUER: &str =
     "apiVersion: cert-manager.io/v1\nkind: ClusterIssuer\nmetadata: {name: ca}\nspec: {selfSigned: {}}\n";
-const SAME_APPLY: [&str; 1] = ["k8s/oven.yaml:2 error crd-in-same-apply"];
-const NOTHING: [&str; 0] = [];
+pub const SAME_APPLY: [&str; 1] = ["k8s/oven.yaml:2 error crd-in-same-apply"];
+pub const NOTHING: [&str; 0] = [];
 
-fn bakery(more: &str) -> Project {
+pub fn bakery(more: &str) -> Project {
     Project::new(&format!("//- /k8s/crd.yaml\n{CRD}//- /k8s/oven.yaml\n{OVEN}{more}"))
 }
 
-fn application(name: &str, source: &str, wave: i32) -> String {
+pub fn application(name: &str, source: &str, wave: i32) -> String {
     format!(
         "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata:\n  name: {name}\n  namespace: argocd\n  \
          annotations: {{argocd.argoproj.io/sync-wave: \"{wave}\"}}\nspec:\n  project: default\n  source: {{{source}}}\n  \
@@ -29,11 +29,11 @@ fn application(name: &str, source: &str, wave: i32) -> String {
     )
 }
 
-fn folder(path: &str) -> String {
+pub fn folder(path: &str) -> String {
     format!("repoURL: \"https://git.example.org/deploy.git\", path: {path}")
 }
 
-fn kustomization(name: &str, more: &str) -> String {
+pub fn kustomization(name: &str, more: &str) -> String {
     format!(
         "---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: flux-system}}\n\
          spec:\n  interval: 1m\n  prune: true\n  path: ./{name}\n  sourceRef: {{kind: GitRepository, name: flux-system}}\n{more}"

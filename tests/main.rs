@@ -9,6 +9,7 @@ mod helm;
 mod helm_oracle;
 mod helmfile;
 mod kustomize_oracle;
+mod layouts;
 mod lsp;
 mod pulumi;
 mod schema;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
-use kubestage_model::{Code, Finding, Role, Unevaluated};
+use kubestage_model::{Finding, Role, Unevaluated};
 use kubestage_syntax::{FileId, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -46,12 +46,15 @@ impl Workspace {
             let place = |it: &Diagnostic| {
                 (it.finding.span.start, it.finding.span.end, it.finding.code, Reverse(it.finding.severity))
             };
-            a.path.as_os_str().cmp(b.path.as_os_str()).then_with(|| place(a).cmp(&place(b)))
+            a.path
+                .as_os_str()
+                .cmp(b.path.as_os_str())
+                .then_with(|| place(a).cmp(&place(b)))
+                .then_with(|| a.finding.fault().cmp(b.finding.fault()))
         });
         diagnostics.dedup_by(|later, first| {
             let (later, first) = (later.finding, first.finding);
-            let is_same_fault =
-                later.code.is_about_order() || later.code == Code::CrdNotInstalled || later.message == first.message;
+            let is_same_fault = later.fault() == first.fault();
             (later.span, later.code) == (first.span, first.code) && (is_same_fault || later.severity < first.severity)
         });
         diagnostics

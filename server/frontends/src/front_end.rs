@@ -41,6 +41,11 @@ pub trait FrontEnd: Sync {
         false
     }
 
+    /// Whether its files only describe objects, so that a test may keep one with no mind to apply it.
+    fn reads_fixtures(&self) -> bool {
+        false
+    }
+
     /// Is called again when a file that it read through `cx` changes.
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered>;
 

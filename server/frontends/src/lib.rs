@@ -12,7 +12,9 @@ mod marks;
 mod pulumi;
 mod repository;
 mod shell;
+mod talos;
 mod terraform;
+mod unapplied;
 mod written;
 
 pub use front_end::{Clue, Context, Entry, FrontEnd, Lowered, PrivateChart, Settings, Speller};
@@ -28,6 +30,7 @@ pub static FRONT_ENDS: &[&dyn FrontEnd] = &[
     &helmfile::Helmfiles,
     &gitops::Roots,
     &kubectl::Scripts,
+    &talos::MachineConfigs,
     &helm::Charts,
     &kustomize::Kustomizations,
     &kubectl::LooseFiles,
@@ -36,6 +39,11 @@ pub static FRONT_ENDS: &[&dyn FrontEnd] = &[
 /// The runs of an entry, each with what controllers install because of its objects.
 pub fn lower(front_end: &dyn FrontEnd, entry: &Entry, cx: &Context) -> Vec<Lowered> {
     let mut all: Vec<_> = front_end.lower(entry, cx).into_iter().map(|it| gitops::follow_controllers(it, cx)).collect();
-    all.iter_mut().for_each(|lowered| gitops::place_against_bootstrap(&mut lowered.run));
+    for Lowered { run, .. } in &mut all {
+        if front_end.reads_fixtures() {
+            run.unapplied = run.unapplied.or_else(|| unapplied::reason(&run.anchor, cx));
+        }
+        gitops::place_against_bootstrap(run);
+    }
     all
 }

@@ -14,7 +14,7 @@ pub struct Mark {
     pub is_on: fn(&Path, &str) -> bool,
 }
 
-pub static MARKS: [&Mark; 3] = [&RUNS_HELMFILE, &RUNS_TERRAGRUNT, &CHECKS_APPLICATIONS];
+pub static MARKS: [&Mark; 4] = [&RUNS_HELMFILE, &RUNS_TERRAGRUNT, &CHECKS_APPLICATIONS, &NAMES_FOLDERS];
 
 pub static RUNS_HELMFILE: Mark =
     Mark { name: "helmfile", is_on: |path, text| Scripts.scans(path) && text.contains("helmfile") };
@@ -25,7 +25,7 @@ pub static RUNS_TERRAGRUNT: Mark =
 pub static CHECKS_APPLICATIONS: Mark = Mark {
     name: "Application health check",
     is_on: |_, text| {
-        let holds = |part: &str| memmem::find(text.as_bytes(), part.as_bytes()).is_some();
+        let holds = |part| holds(text, part);
         let names_application = || {
             holds("io_Application:")
                 || holds("io_Application\"")
@@ -35,3 +35,11 @@ pub static CHECKS_APPLICATIONS: Mark = Mark {
         holds("argoproj") && names_application()
     },
 };
+
+/// May hold a Flux Kustomization, or an Application or ApplicationSet of Argo CD.
+pub static NAMES_FOLDERS: Mark =
+    Mark { name: "controller path", is_on: |_, text| holds(text, "sourceRef:") || holds(text, "repoURL:") };
+
+fn holds(text: &str, part: &str) -> bool {
+    memmem::find(text.as_bytes(), part.as_bytes()).is_some()
+}

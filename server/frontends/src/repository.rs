@@ -1,5 +1,6 @@
 //! Finds the top of the repository, which paths in scripts and in GitOps objects start from.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::Context;
@@ -16,7 +17,18 @@ pub fn folders_above(folder: &Path, cx: &Context) -> Vec<PathBuf> {
     folders
 }
 
+/// `path` and the folders above it whose names are the repository's own, which that of its top is not.
+pub fn folders_below_top(path: &Path, cx: &Context) -> Vec<PathBuf> {
+    let mut folders = folders_above(path, cx);
+    folders.pop();
+    folders
+}
+
+pub fn is_among(name: &OsStr, names: &[&str]) -> bool {
+    names.iter().any(|it| name == *it)
+}
+
 /// Whether the name of the file, or of a folder close above it, says that people apply it to a new cluster by hand.
 pub fn is_for_bootstrap(path: &Path) -> bool {
-    path.iter().rev().take(4).any(|name| name == "bootstrap" || name == ".bootstrap" || name == "bootstrap.yaml")
+    path.iter().rev().take(4).any(|name| is_among(name, &["bootstrap", ".bootstrap", "bootstrap.yaml"]))
 }

@@ -1,6 +1,6 @@
 use kubestage_syntax::Span;
 
-use crate::{Code, Repair};
+use crate::{Cause, Code, Repair};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
@@ -14,12 +14,16 @@ pub struct Finding {
     pub repairs: Vec<Repair>,
     /// Its lines may hold the values of a Secret, so they are never quoted.
     pub is_sensitive: bool,
+    /// For a fault of order. Findings that share one are reported together.
+    pub cause: Option<Cause>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Related {
     pub span: Span,
     pub message: String,
+    /// It has the same fault, and no finding of its own.
+    pub shares_fault: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,6 +56,21 @@ impl Finding {
             related: Vec::new(),
             repairs: Vec::new(),
             is_sensitive: false,
+            cause: None,
+        }
+    }
+
+    /// Its own place, and the others that it stands for.
+    pub fn places(&self) -> impl Iterator<Item = Span> {
+        [self.span].into_iter().chain(self.related.iter().filter(|it| it.shares_fault).map(|it| it.span))
+    }
+
+    /// What tells it from another finding of its code at its place, whichever tools meet the two.
+    pub fn fault(&self) -> &str {
+        match self.message.split_once(": ") {
+            _ if self.code.is_about_order() || self.code == Code::CrdNotInstalled => "",
+            Some((_, fault)) => fault,
+            None => &self.message,
         }
     }
 
@@ -63,7 +82,7 @@ impl Finding {
     /// Points at another place too, unless the finding already does.
     pub fn with_related(mut self, span: Span, message: impl Into<String>) -> Finding {
         if span != self.span && self.related.iter().all(|related| related.span != span) {
-            self.related.push(Related { span, message: message.into() });
+            self.related.push(Related { span, message: message.into(), shares_fault: false });
         }
         self
     }

@@ -1,5 +1,6 @@
 //! The one model that every tool is lowered to, and the one engine that judges it. Knows no tool by name.
 
+mod causes;
 mod check;
 mod connected;
 mod contents;
@@ -21,6 +22,7 @@ mod schedule;
 mod stages;
 mod tool;
 
+pub use causes::Cause;
 pub use check::{Environment, Report, check};
 pub use contents::{Contents, Object, Provided, Provision, Role, Timing, Unevaluated, Withheld};
 pub use download::Download;

@@ -101,7 +101,8 @@ impl<'a> Engine<'a> {
         self.run[need.unit].foresees.as_ref().is_some_and(|units| units.contains(&provider))
     }
 
-    fn may_wait_for_anything(&self, unit: UnitId) -> bool {
+    /// Whether it follows an edge that could not be followed.
+    pub fn may_wait_for_anything(&self, unit: UnitId) -> bool {
         let after_unseen_edge = self.after_unseen_edge.get_or_init(|| {
             Box::new(self.order.after_any(self.run.units().filter(|(_, it)| it.has_unseen_edge).map(|(id, _)| id)))
         });

@@ -27,6 +27,8 @@ pub(crate) struct Source<'a> {
     pub id: UnitId,
     pub unit: &'a Unit,
     pub provision: &'a Provision,
+    /// The unit that holds the provision. `id` may be one that only asks a controller for that unit.
+    pub owner: UnitId,
 }
 
 /// Everything that is known of one kind, as seen from one unit.
@@ -61,7 +63,7 @@ impl<'a> Resolver<'a> {
         };
         for (id, unit) in run.units() {
             for provision in &unit.contents.provisions {
-                let source = Source { id, unit, provision };
+                let source = Source { id, unit, provision, owner: id };
                 match Topic::of(&provision.what) {
                     Some(Topic::Namespace(_)) | None => resolver.others.push(source),
                     Some(topic) => resolver.own.entry(topic).or_default().push(source),
@@ -97,12 +99,20 @@ impl<'a> Resolver<'a> {
             served: cluster.and_then(|it| it.find(kind)),
             cluster,
             is_preinstalled,
-            is_installed_earlier: is_preinstalled || elsewhere.iter().any(|export| self.comes_earlier(export, unit)),
+            is_installed_earlier: is_preinstalled
+                || elsewhere.iter().any(|export| self.comes_earlier(export, unit))
+                || (!installers.is_empty() && self.follows_namesake(unit, kind)),
             catalog: needs_catalog.then(|| catalog::find_kind(kind)).flatten(),
             installers,
             elsewhere,
             withheld,
         }
+    }
+
+    /// Whether an earlier run installs something that we cannot see into, and whose name recalls the kind's group.
+    fn follows_namesake(&self, unit: &Unit, kind: &GroupKind) -> bool {
+        let is_it = |it: &Export| self.comes_earlier(it, unit) && it.provision().what.is_namesake_of(kind);
+        unit.parent.is_some() && !self.run.follows.is_empty() && self.exports(Topic::AnyGroup).any(is_it)
     }
 
     /// The provisions of other runs that give the kind.

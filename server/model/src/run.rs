@@ -8,7 +8,7 @@ use kubestage_kinds::Gvk;
 use kubestage_syntax::Span;
 use smol_str::SmolStr;
 
-use crate::{Contents, Finding, Procedure, Timing, Tool};
+use crate::{Code, Contents, Finding, Procedure, Severity, Timing, Tool};
 
 /// One invocation of a tool, such as a Terraform root.
 #[derive(Debug)]
@@ -24,6 +24,8 @@ pub struct Run {
     pub is_hypothetical: bool,
     /// Nothing says that anyone makes this run, so it does not count as the bootstrap of a cluster.
     pub is_presumed: bool,
+    /// Why nobody is likely to apply it as it is written, as a sentence. Its findings are information.
+    pub unapplied: Option<&'static str>,
     /// What a person runs to make it, if that is known and makes sense.
     pub procedure: Option<Procedure>,
     /// What the front end found while reading, such as syntax errors.
@@ -132,6 +134,7 @@ impl Run {
             follows: Vec::new(),
             is_hypothetical: false,
             is_presumed: false,
+            unapplied: None,
             procedure: None,
             findings: Vec::new(),
         }
@@ -140,6 +143,15 @@ impl Run {
     pub fn add(&mut self, unit: Unit) -> UnitId {
         self.units.push(unit);
         UnitId(self.units.len() as u32 - 1)
+    }
+
+    pub(crate) fn lower_if_unapplied(&self, findings: &mut Vec<Finding>) {
+        let Some(reason) = self.unapplied else { return };
+        findings.retain(|finding| finding.code != Code::CrdNotInstalled);
+        for finding in findings {
+            finding.severity = Severity::Information;
+            finding.message += &format!(" {reason}");
+        }
     }
 
     /// `unit`, its parent, that one's parent, and so on.

@@ -1,6 +1,7 @@
 //! What Argo CD does for an Application and an ApplicationSet.
 
 mod chart;
+mod parameters;
 mod repair;
 mod sets;
 mod sources;

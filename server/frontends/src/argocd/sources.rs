@@ -9,7 +9,7 @@ use kubestage_syntax::{Text, Value};
 
 use crate::gitops::{Request, Site, Tree, unseen_source};
 use crate::helm::{self, Chart, Release, values};
-use crate::kubectl::{has_manifest_extension, is_manifest, masked, unwrap_list};
+use crate::kubectl::{has_manifest_extension, is_manifest, is_template, masked, unwrap_list};
 use crate::{Context, kustomize};
 
 #[derive(Default)]
@@ -105,7 +105,7 @@ impl Loaded {
             };
             let documents = file.yaml();
             let error = yaml::first_error(file.id, &file.text, &documents, Dialect::Kubectl);
-            if error.is_some() && file.text.contains("{{") {
+            if error.is_some() && is_template(&file.text) {
                 continue;
             }
             self.findings.extend(error.as_ref().map(syntax_finding));

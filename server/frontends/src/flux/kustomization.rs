@@ -60,7 +60,7 @@ pub(crate) fn add_kustomization(tree: &mut Tree, request: Request) {
         }
     };
     let destination = super::destination(&request);
-    let is_suspended = request.may_be_on(&["suspend"]);
+    let is_suspended = super::is_suspended(tree, &request);
     let unit = tree.add(request, &FLUX, contents, site, destination.as_deref());
     (unit.retries, unit.is_on_demand) = (true, is_suspended);
 }

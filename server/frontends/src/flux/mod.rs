@@ -34,7 +34,9 @@ pub(crate) fn connect(tree: &mut Tree) {
         for dependency in dependencies.iter().flat_map(Value::items) {
             edges.push((node.unit, find(request.kind, dependency, node).map(|to| Edge { to, span: dependency.span })));
         }
-        let mut waits_for_all = request.spec(&["wait"]).filter(|it| it.as_bool() != Some(false)).map(|it| it.span);
+        let wait = request.spec(&["wait"]);
+        edges.extend(wait.iter().filter(|it| it.is_unknown()).map(|_| (node.ready, None)));
+        let mut waits_for_all = wait.filter(|it| it.as_bool() == Some(true)).map(|it| it.span);
         for check in request.spec(&["healthChecks"]).iter().flat_map(Value::items) {
             let kind =
                 if check.str_at(&["kind"]) == Some("HelmRelease") { Kind::HelmRelease } else { Kind::Kustomization };
@@ -60,8 +62,14 @@ pub(crate) fn connect(tree: &mut Tree) {
     }
 }
 
+/// Whether it starts only once someone resumes it, or a Kustomization that it follows from.
+fn is_suspended(tree: &Tree, request: &Request) -> bool {
+    let mut above = tree.run.lineage(request.parent).filter_map(|it| tree.node_of(it)?.request.spec(&["suspend"]));
+    request.may_be_on(&["suspend"]) || above.any(|it| it.as_bool() == Some(true))
+}
+
 /// The name of the Secret or ConfigMap that leads to another cluster.
 fn destination(request: &Request) -> Option<String> {
-    let config = request.spec(&["kubeConfig"])?;
+    let config = request.spec(&["kubeConfig"]).filter(|it| !it.is_unknown())?;
     Some(config.entries().iter().find_map(|it| it.value.str_at(&["name"])).unwrap_or("remote").to_owned())
 }

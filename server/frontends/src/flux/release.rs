@@ -26,13 +26,15 @@ pub(crate) fn add_release(tree: &mut Tree, request: Request) {
             target.as_str().zip(name).map_or(Value::unknown(span), |(a, b)| Value::str(format!("{a}-{b}"), span))
         }
     };
+    // The HelmRelease's own namespace is there before it is.
+    let is_elsewhere = target.as_ref().is_some_and(|it| it.as_str() != request.namespace.as_deref());
     let release = Release {
         chart,
         name: request.spec(&["releaseName"]).unwrap_or(name),
         namespace: target.unwrap_or_else(|| own("namespace")),
         values: values_of(tree, &request),
         skip_crds: policy.or(old_switch),
-        create_namespace: request.may_be_on(&["install", "createNamespace"]),
+        create_namespace: is_elsewhere && request.may_be_on(&["install", "createNamespace"]),
         span,
     };
     let mut contents = helm::install(&release, tree.cx);
@@ -47,7 +49,7 @@ pub(crate) fn add_release(tree: &mut Tree, request: Request) {
     }
     let retries = request.spec(&["install", "remediation", "retries"]).is_some_and(|it| it.as_int() != Some(0))
         || request.spec_str(&["install", "strategy", "name"]) == Some("RetryOnFailure");
-    let (destination, is_suspended) = (super::destination(&request), request.may_be_on(&["suspend"]));
+    let (destination, is_suspended) = (super::destination(&request), super::is_suspended(tree, &request));
     let unit = tree.add(request, &HELM_CONTROLLER, contents, site, destination.as_deref());
     (unit.retries, unit.is_on_demand) = (retries, is_suspended);
 }

@@ -15,7 +15,7 @@ pub fn place_against_bootstrap(run: &mut Run) {
         && own().flat_map(|it| &it.objects).map(|it| &it.gvk.name).all(|name| {
             is_for_controller(&name.group) || Kind::of(name).is_some() || kubestage_kinds::builtin::find(name).is_some()
         });
-    if !run.is_presumed && own().any(|it| !it.provisions.is_empty()) {
+    if !run.is_presumed && run.unapplied.is_none() && own().any(|it| !it.provisions.is_empty()) {
         run.labels.push(BOOTSTRAP.into());
     }
     if only_hands_over || (run.is_presumed && run.units.iter().any(|unit| unit.parent.is_some())) {

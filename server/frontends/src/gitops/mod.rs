@@ -1,6 +1,7 @@
 //! Follows the objects that make a controller in the cluster install more, whichever tool applies them.
 
 mod bootstrap;
+mod neighbours;
 mod operators;
 mod repair;
 mod roots;
@@ -15,6 +16,7 @@ use smol_str::SmolStr;
 
 use crate::{Context, Lowered, argocd, flux};
 pub use bootstrap::place_against_bootstrap;
+pub(crate) use neighbours::leave_to_controller;
 pub(crate) use repair::declaration;
 pub use roots::Roots;
 pub(crate) use site::{Site, unseen_source};

@@ -11,7 +11,8 @@ use rustc_hash::FxHashSet;
 
 use super::{Kind, follow_controllers};
 use crate::helm::Charts;
-use crate::kubectl::{KUBECTL, add_in_order, has_manifest_extension, is_manifest, masked};
+use crate::kubectl::{KUBECTL, add_in_order, has_manifest_extension, is_manifest, is_template, masked};
+use crate::repository::folders_above;
 use crate::{Clue, Context, Entry, FrontEnd, Lowered, kustomize};
 
 pub struct Roots;
@@ -24,12 +25,12 @@ impl FrontEnd for Roots {
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
         let groups = ["argoproj.io/v1", "kustomize.toolkit.fluxcd.io/", "fluxcd.controlplane.io/"];
         let may_hold_one = groups.iter().any(|group| memmem::find(file.text.as_bytes(), group.as_bytes()).is_some());
-        let is_template = || {
+        let is_in_chart = || {
             let holds = |kind| file.text.contains(kind);
             path.iter().any(|it| it == "templates") && (holds("kind: Application") || holds("kind: Kustomization"))
         };
         let wraps_applications = file.name() == "Chart.yaml" && file.text.contains("argocd-apps");
-        (wraps_applications || (may_hold_one && (is_template() || first_kind(file).is_some())))
+        (wraps_applications || (may_hold_one && (is_in_chart() || first_kind(file).is_some())))
             .then(|| Clue::at(path.clone()))
     }
 
@@ -38,6 +39,10 @@ impl FrontEnd for Roots {
         let mut files: Vec<Arc<Path>> = clues.iter().map(|(file, _)| Arc::clone(file)).collect();
         files.sort_by_key(|file| (!file.ends_with("gotk-sync.yaml"), file.components().count()));
         files.first().cloned().map(|anchor| Entry { anchor, files }).into_iter().collect()
+    }
+
+    fn reads_fixtures(&self) -> bool {
+        true
     }
 
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
@@ -83,33 +88,39 @@ fn start(file: &SourceFile, cx: &Context) -> Lowered {
     lowered
 }
 
-/// The run that applies `file`: with its kustomization if one lists it, and under Flux
-/// with the Kustomizations and sources beside it.
+/// The run that applies `file`: with the kustomization that lists it, or else under Flux with the Kustomizations and
+/// sources beside it.
 fn applied(file: &SourceFile, cx: &Context) -> Run {
-    let (span, folder) = (file.span().at_start(), file.folder());
-    let mut run = Run::new(file.path.clone());
-    let mut unit = Unit::new(file.name(), span, &KUBECTL);
-    let built = kustomize::file_in(folder, cx).map(|_| cx.reader.take_claims(|| kustomize::build(folder, span, cx)));
+    let span = file.span().at_start();
+    let (mut run, mut unit) = (Run::new(file.path.clone()), Unit::new(file.name(), span, &KUBECTL));
     let is_flux = |file: &SourceFile| first_kind(file) == Some(Kind::Kustomization);
-    let (mut manifests, mut names) = (Vec::new(), Vec::new());
+    let mut homes = folders_above(file.folder(), cx);
+    // Under Flux, an application often has a folder of its own below the kustomization that lists it.
+    homes.truncate(if is_flux(file) { 2 } else { 1 });
+    let home = homes.into_iter().find(|it| kustomize::file_in(it, cx).is_some());
+    let built = home.as_ref().map(|home| (home, cx.reader.take_claims(|| kustomize::build(home, span, cx))));
+    let (mut folder, mut manifests, mut names) = (file.folder(), Vec::new(), Vec::new());
     match built {
-        Some((build, claims)) if claims.contains(&file.id) => {
+        Some((home, (build, claims))) if claims.contains(&file.id) => {
             claims.into_iter().for_each(|it| cx.reader.claim(it));
             manifests.extend(build.manifests().cloned());
-            (unit.contents, run.findings) = (build.remote, build.findings);
+            (folder, unit.contents, run.findings) = (home, build.remote, build.findings);
         }
         _ => {
+            // It is switched off. Once it is listed, the kustomization may give it any field that it lacks.
+            let is_unlisted = is_flux(file) && home.is_some();
             let is_companion = |it: &SourceFile| is_flux(it) || it.text.contains("apiVersion: source.");
-            let paths = if is_flux(file) { cx.reader.walk(folder, 0) } else { vec![file.path.to_path_buf()] };
+            let has_companions = is_flux(file) && home.as_deref() != Some(folder);
+            let paths = if has_companions { cx.reader.walk(folder, 0) } else { vec![file.path.to_path_buf()] };
             let files = paths.iter().filter(|it| has_manifest_extension(it)).filter_map(|it| cx.reader.peek(it).ok());
             for file in files.filter(|it| it.id == file.id || is_companion(it)) {
                 cx.reader.claim(file.id);
                 names.push(file.name().to_owned());
                 let documents = file.yaml();
-                let error =
-                    documents.iter().find_map(|it| it.error.as_ref()).filter(|_| !file.text.contains(['{', '%']));
+                let error = documents.iter().find_map(|it| it.error.as_ref()).filter(|_| !is_template(&file.text));
                 run.findings.extend(error.map(syntax_finding));
-                manifests.extend(documents.iter().map(|it| &it.value).filter(|it| is_manifest(it)).map(masked));
+                let own = documents.iter().map(|it| &it.value).filter(|it| is_manifest(it)).map(masked);
+                manifests.extend(own.map(|it| if is_unlisted { kustomize::blurred(&it) } else { it }));
             }
         }
     }

@@ -50,6 +50,10 @@ impl FrontEnd for Charts {
         charts.map(|(file, clue)| Entry { anchor: clue.anchor.clone(), files: vec![Arc::clone(file)] }).collect()
     }
 
+    fn reads_fixtures(&self) -> bool {
+        true
+    }
+
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
         let Ok(file) = cx.reader.read(&entry.anchor.join("Chart.yaml")) else { return Vec::new() };
         let package = package::load(package::Origin::Workspace(&entry.anchor), file.span(), cx.reader);
@@ -66,6 +70,7 @@ impl FrontEnd for Charts {
         let mut run = Run::new(entry.anchor.clone());
         run.add(Unit { contents: install(&release, cx), ..Unit::new(name, span, &HELM) });
         run.procedure = super::procedure::installing(&entry.anchor, name, &run.units[0].contents);
+        crate::gitops::leave_to_controller(&mut run, cx);
         vec![Lowered { run, speller: Some(Box::new(super::repair::ChartRepairs)) }]
     }
 }

@@ -11,6 +11,7 @@ use kubestage_syntax::yaml::{self, Dialect, Document};
 use kubestage_syntax::{Cached, Reader, Span, SyntaxError, Text, Value, decode};
 
 use super::{template, values};
+use crate::kubectl::has_token;
 
 /// Bytes that the archives of one chart unpack to, which is Helm's own limit.
 const UNPACKED_BYTES: u64 = 100 << 20;
@@ -123,7 +124,8 @@ impl Loader<'_> {
         let mut errors = Vec::new();
         let mut read = |name: &str| {
             let documents = files.get(name)?.documents(self.reader)?;
-            errors.extend(documents.iter().find_map(|it| it.error.clone()));
+            let is_filled_in_later = || files[name].text(self.reader).is_some_and(|it| has_token(it.as_str()));
+            errors.extend(documents.iter().find_map(|it| it.error.clone()).filter(|_| !is_filled_in_later()));
             let layers = documents.iter().map(|it| it.value.clone()).filter(|it| !it.is_null());
             layers.reduce(|base, over| values::merge(&base, &over))
         };

@@ -85,6 +85,10 @@ impl FrontEnd for Helmfiles {
         entries
     }
 
+    fn reads_fixtures(&self) -> bool {
+        true
+    }
+
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
         let mut invocations = commands::invocations(&entry.anchor, cx);
         if invocations.is_empty() {

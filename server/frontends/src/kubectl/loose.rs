@@ -25,6 +25,8 @@ const TOOL_GROUPS: &[&str] = &[
     "skaffold",
 ];
 
+const FRAGMENT_WORDS: [&str; 4] = ["patch", "patches", "assert", "expected"];
+
 /// `apiVersion` in UTF-16 without a byte order mark, which kubectl cannot read.
 const WIDE_MARKER: &str = "a\0p\0i\0V\0e\0r\0s\0i\0o\0n";
 
@@ -48,14 +50,22 @@ impl FrontEnd for LooseFiles {
         ["CustomResourceDefinition", "kind: Namespace"].iter().all(|marker| !holds(file, marker))
     }
 
+    fn reads_fixtures(&self) -> bool {
+        true
+    }
+
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
         let Ok(file) = cx.reader.read(&entry.anchor) else { return Vec::new() };
         let documents = file.yaml();
         let error = first_error(file.id, &file.text, &documents, Dialect::Kubectl);
-        let is_template =
-            ["{{", "{%", "%{", "${", "<%"].iter().any(|marker| error.is_some() && file.text.contains(marker));
-        let mut manifests: Vec<Value> =
-            documents.iter().map(|document| &document.value).filter(|it| is_manifest(it)).map(masked).collect();
+        // The annotations of ytt are comments, so its templates parse.
+        let is_template = (error.is_some() && super::is_template(&file.text)) || holds(&file, "#@");
+        let mut manifests: Vec<Value> = documents
+            .iter()
+            .map(|document| &document.value)
+            .filter(|it| is_manifest(it) && !is_local(it))
+            .map(masked)
+            .collect();
         let starts_like_one =
             || file.text.lines().any(|line| line.starts_with("apiVersion:") || line.contains(WIDE_MARKER));
         if is_template || (manifests.is_empty() && (error.is_none() || !starts_like_one())) {
@@ -81,14 +91,20 @@ fn holds(file: &SourceFile, marker: &str) -> bool {
     memmem::find(file.text.as_bytes(), marker.as_bytes()).is_some()
 }
 
-/// A patch, like the pod template of a Spark job, has the head of a manifest and only some of its fields.
+/// A patch, like a test's assertion or the pod template of a Spark job, has only some of the fields of a manifest.
 fn is_named_as_fragment(path: &Path) -> bool {
-    let is_patch = |word: &str| word.eq_ignore_ascii_case("patch") || word.eq_ignore_ascii_case("patches");
-    let folder = path.parent().and_then(Path::file_name).and_then(|name| name.to_str());
+    let is_marker = |word: &str| FRAGMENT_WORDS.iter().any(|it| word.eq_ignore_ascii_case(it));
     let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
-    folder == Some("patches")
+    path.iter().rev().skip(1).take(2).any(|folder| folder == "patches")
         || stem.replace(['-', '_'], "").to_lowercase().contains("podtemplate")
-        || stem.split(['-', '_', '.']).any(is_patch)
+        || stem.split(['-', '_', '.']).any(is_marker)
+}
+
+/// Whether it configures a function of kustomize or kpt.
+fn is_local(manifest: &Value) -> bool {
+    let annotation = |key| manifest.str_at(&["metadata", "annotations", key]);
+    annotation("config.kubernetes.io/function").is_some()
+        || annotation("config.kubernetes.io/local-config") == Some("true")
 }
 
 pub(crate) fn is_manifest(document: &Value) -> bool {

@@ -17,7 +17,7 @@ use kubestage_syntax::Value;
 
 pub use loose::LooseFiles;
 pub(crate) use loose::is_manifest;
-pub(crate) use placeholders::{map_strings, masked, substitute};
+pub(crate) use placeholders::{has_token, is_template, map_strings, masked, substitute};
 pub(crate) use procedure::applying;
 pub(crate) use repair::Repairs;
 pub use script::run_script;
@@ -33,6 +33,11 @@ pub static KUBECTL: Tool = Tool {
     sending: Sending::CLIENT_SIDE,
     ..Tool::LENIENT
 };
+
+pub(crate) static SERVER_SIDE: Tool = Tool { sending: Sending::SERVER_SIDE, ..KUBECTL };
+/// With `--validate` off. A server-side apply refuses an unknown field all the same.
+pub(crate) static UNVALIDATED: Tool =
+    Tool { sending: Sending { drops_unknown_fields: true, ..KUBECTL.sending }, ..KUBECTL };
 
 /// One `kubectl apply`, which resolves every kind and then creates the objects in their order.
 pub fn apply<'a>(manifests: impl IntoIterator<Item = &'a Value>) -> Contents {

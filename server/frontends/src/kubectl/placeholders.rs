@@ -38,7 +38,9 @@ pub(crate) fn masked(manifest: &Value) -> Value {
     if matches!(manifest.str_at(&["kind"]), Some("CustomResourceDefinition" | "ApplicationSet")) {
         return manifest.clone();
     }
-    let masked = map_strings(manifest, &|value, string| is_placeholder(string).then(|| Value::unknown(value.span)));
+    let is_secret = manifest.str_at(&["kind"]) == Some("Secret");
+    let is_masked = |string: &str| is_placeholder(string) || (is_secret && asks_for_secret(string));
+    let masked = map_strings(manifest, &|value, string| is_masked(string).then(|| Value::unknown(value.span)));
     let masked = masked.unwrap_or_else(|| manifest.clone());
     if masked.dig(&["sops", "mac"]).is_none() {
         return masked;
@@ -54,6 +56,25 @@ fn is_placeholder(string: &str) -> bool {
     // Nested documents and scripts are passed on as they are, and what reads them decides.
     let may_be = string.bytes().any(|it| matches!(it, b'$' | b'{' | b'<' | b'%' | b'[' | b'_'));
     may_be && !string.contains('\n') && PATTERN.is_match(string)
+}
+
+/// What an example has where its reader is to put a secret of their own.
+fn asks_for_secret(string: &str) -> bool {
+    let string = string.to_ascii_lowercase().replace(['-', '_', ' '], "");
+    string.starts_with("xxx") || ["base64", "changeme", "replace", "your"].iter().any(|it| string.contains(it))
+}
+
+/// Whether a text that does not parse is one that something fills in first.
+pub(crate) fn is_template(text: &str) -> bool {
+    ["{{", "{%", "%{", "${", "<%"].iter().any(|marker| text.contains(marker)) || has_token(text)
+}
+
+/// Whether a line starts with a word such as `<ANNOTATIONS>` or `__LABELS__`, which stands for whole lines.
+pub(crate) fn has_token(text: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^[ -]*(<[A-Z][A-Z0-9_]+>|__[A-Z][A-Z0-9_]*__|\$[A-Z][A-Z0-9_]+)").expect("it is valid")
+    });
+    PATTERN.is_match(text)
 }
 
 /// `value` with each string replaced that `change` has a replacement for. `None` if there is no such string.

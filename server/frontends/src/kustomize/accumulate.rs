@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use kubestage_model::{Timing, syntax_finding};
 use kubestage_syntax::yaml::{self, Dialect};
-use kubestage_syntax::{SourceFile, Span, Text, Value, normalize};
+use kubestage_syntax::{SourceFile, Span, SyntaxError, Text, Value, normalize};
 
 use super::{Build, Resource, fields_of, file_in, is_remote, items, with_documents};
 use crate::Context;
-use crate::kubectl::{published_at, unwrap_list};
+use crate::kubectl::{is_template, published_at, unwrap_list};
 
 /// The fields whose entries may be other kustomizations.
 pub(super) const INCLUDING: [&str; 5] = ["resources", "bases", "components", "generators", "transformers"];
@@ -104,8 +104,10 @@ impl Build {
     fn documents_of(&mut self, file: &SourceFile) -> Vec<Value> {
         with_documents(file, |documents| {
             let error = yaml::first_error(file.id, &file.text, documents, Dialect::Kustomize);
-            let is_template = error.is_some() && ["{{", "{%", "<%"].iter().any(|marker| file.text.contains(marker));
-            self.findings.extend(error.as_ref().filter(|_| !is_template).map(syntax_finding));
+            // kustomize writes an object's annotations anew, and so merges two maps of them.
+            let is_fault =
+                |it: &SyntaxError| !is_template(&file.text) && !it.message.contains("`annotations` is repeated");
+            self.findings.extend(error.filter(is_fault).as_ref().map(syntax_finding));
             documents.iter().map(|it| it.value.clone()).filter(|it| !it.is_null()).collect()
         })
     }

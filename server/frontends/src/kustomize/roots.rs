@@ -9,8 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::accumulate::INCLUDING;
 use super::{FILE_NAMES, build, fields_of, items};
-use crate::kubectl::{KUBECTL, add_in_order, has_manifest_extension};
-use crate::{Clue, Context, Entry, FrontEnd, Lowered, argocd};
+use crate::kubectl::{KUBECTL, add_in_order, has_manifest_extension, is_crd};
+use crate::repository::{folders_below_top, is_among};
+use crate::{Clue, Context, Entry, FrontEnd, Lowered, argocd, gitops};
 
 static KUSTOMIZE: Tool = Tool {
     apply: "`kubectl apply -k`",
@@ -56,28 +57,47 @@ impl FrontEnd for Kustomizations {
         entries
     }
 
+    fn reads_fixtures(&self) -> bool {
+        true
+    }
+
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
         let Ok(file) = cx.reader.read(&entry.files[0]) else { return Vec::new() };
         let span = file.span().at_start();
         let build = build(&entry.anchor, span, cx);
         let name = entry.anchor.file_name().unwrap_or_default().to_string_lossy();
         let mut unit = Unit::new(format!("{name}/{}", file.name()), span, &KUSTOMIZE);
-        if fields_of(&file).str_at(&["kind"]) == Some("Component") {
-            // It is only part of a build, which decides the order and may add to any object.
-            add_in_order(&Vec::from_iter(build.manifests().map(super::blurred)), &mut 0, &mut unit.contents);
+        let is_component = fields_of(&file).str_at(&["kind"]) == Some("Component");
+        // Either is only part of a build, which may add to any object.
+        let is_part = is_component || is_base(&entry.anchor, cx);
+        let as_built = |it: &Value| if is_part && !is_crd(it) { super::blurred(it) } else { it.clone() };
+        let manifests: Vec<Value> = build.manifests().map(as_built).collect();
+        if is_component {
+            add_in_order(&manifests, &mut 0, &mut unit.contents);
             unit.presence = Presence::Unknown(span);
-        } else if build.manifests().any(argocd::is_annotated) {
-            unit.contents = argocd::sync(&Vec::from_iter(build.manifests().cloned()), build.remote.clone(), false);
+        } else if manifests.iter().any(argocd::is_annotated) {
+            unit.contents = argocd::sync(&manifests, build.remote, false);
         } else {
-            unit.contents = build.remote.clone();
-            add_in_order(build.manifests(), &mut 0, &mut unit.contents);
+            unit.contents = build.remote;
+            add_in_order(&manifests, &mut 0, &mut unit.contents);
         }
         let mut run = Run::new(entry.anchor.clone());
         run.is_presumed = !crate::repository::is_for_bootstrap(&entry.anchor);
         run.findings = build.findings;
-        let is_whole = unit.presence == Presence::Certain;
-        run.procedure = is_whole.then(|| crate::kubectl::applying(&entry.anchor, &[], &unit.contents));
+        run.unapplied = manifests.iter().any(is_for_bundle).then_some("It is the input of an OLM bundle.");
+        run.procedure = (!is_component).then(|| crate::kubectl::applying(&entry.anchor, &[], &unit.contents));
         run.add(unit);
+        gitops::leave_to_controller(&mut run, cx);
         vec![Lowered { run, speller: Some(Box::new(crate::kubectl::Repairs::Kustomization)) }]
     }
+}
+
+fn is_base(folder: &Path, cx: &Context) -> bool {
+    folders_below_top(folder, cx).iter().filter_map(|it| it.file_name()).any(|it| is_among(it, &["base", "bases"]))
+}
+
+/// `operator-sdk` makes a bundle of an operator, its samples and these.
+fn is_for_bundle(manifest: &Value) -> bool {
+    manifest.str_at(&["kind"]) == Some("ClusterServiceVersion")
+        || manifest.str_at(&["apiVersion"]).is_some_and(|it| it.starts_with("scorecard.operatorframework.io/"))
 }

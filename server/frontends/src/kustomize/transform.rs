@@ -56,6 +56,9 @@ impl Build {
             self.documents_at(entry, folder, cx).iter().for_each(|patch| self.patch(patch, None, None));
         }
         items(fields, "patches").iter().for_each(|entry| self.apply_patch(entry, folder, cx));
+        if fields.get("patches").is_some_and(Value::is_unknown) {
+            self.blur();
+        }
         if let Some(namespace) = fields.lookup(["namespace"]).filter(|it| it.as_str() != Some("")) {
             self.resources.iter_mut().for_each(|resource| resource.move_to(&namespace));
         }

@@ -1,12 +1,12 @@
 //! The `kubectl` and `kustomize` commands.
 
-use kubestage_model::{Code, Contents, Finding, Name, Provided, Provision, Timing, Unit, syntax_finding};
+use kubestage_model::{Code, Contents, Finding, Name, Provided, Provision, Timing, Tool, Unit, syntax_finding};
 use kubestage_syntax::yaml::{self, Dialect, Document};
 use kubestage_syntax::{Entry, Text, Value};
 
 use super::arguments::{Arguments, known};
 use super::{Chunk, Shell, Stream};
-use crate::kubectl::{KUBECTL, add_in_order, has_manifest_extension, masked, published_at};
+use crate::kubectl::{KUBECTL, SERVER_SIDE, UNVALIDATED, add_in_order, has_manifest_extension, masked, published_at};
 use crate::kustomize;
 
 pub const VALUED: &str = "-f --filename -k --kustomize -n --namespace --context --kubeconfig -o --output -l --selector -s \
@@ -40,7 +40,7 @@ impl Shell<'_> {
         if is_offline {
             return self.output.extend(input);
         }
-        let mut step = Unit::new(self.step_name("kubectl", words), self.span, &KUBECTL);
+        let mut step = Unit::new(self.step_name("kubectl", words), self.span, tool_for(&arguments));
         step.contents = self.contents_of(input);
         if arguments.operand(0) != "apply" && arguments.operand(0) != "diff" {
             // These resolve each kind as they reach it.
@@ -184,5 +184,13 @@ impl Shell<'_> {
         }
         // A step that we do not follow may fill in placeholders first.
         manifests.into_iter().map(masked).collect()
+    }
+}
+
+fn tool_for(arguments: &Arguments) -> &'static Tool {
+    match arguments.value("--validate").map(Text::as_str) {
+        _ if arguments.has("--server-side") => &SERVER_SIDE,
+        Some("false" | "ignore" | "warn") => &UNVALIDATED,
+        _ => &KUBECTL,
     }
 }

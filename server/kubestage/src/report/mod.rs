@@ -60,7 +60,8 @@ struct Position {
 impl<'a> Report<'a> {
     pub fn new(workspace: &'a Workspace, current_folder: &'a Path, selected: impl Fn(&Path) -> bool) -> Report<'a> {
         let selected = |file: FileId| selected(&workspace.files().path(file));
-        let (diagnostics, summary) = (workspace.diagnostics(selected), workspace.summary(selected));
+        let (mut diagnostics, summary) = (workspace.diagnostics(|_| true), workspace.summary(selected));
+        diagnostics.retain(|it| it.finding.places().any(|place| selected(place.file)));
         Report {
             fail_on: Severity::Error,
             workspace,

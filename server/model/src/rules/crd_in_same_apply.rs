@@ -1,7 +1,7 @@
 use super::fault::blaming;
 use crate::check::Subject;
 use crate::ordering::Verdict;
-use crate::{Code, Finding, Repair};
+use crate::{Code, Finding, Provided, Repair};
 
 pub const EXPLANATION: &str = r#"One step holds both a CRD and an object of its kind, and has no order inside it.
 
@@ -17,10 +17,16 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     }
     let (tool, kind) = (subject.unit.tool, subject.kind_name());
     let fails = if installer.provision.timing.lane == subject.object.timing.lane { "fails" } else { "can fail" };
-    let message = format!(
-        "{} {fails} on a new cluster: `{}` holds both this {kind} and its CRD. {}",
-        tool.apply, subject.unit.name, tool.unit_advice
-    );
+    let later = "Apply that in an earlier step, and wait for the CRD.";
+    let (source, advice) = match installer.provision.what {
+        _ if installer.owner != subject.id => {
+            (format!("`{}`, which brings its CRD only later", subject.cx.run[installer.owner].name), later)
+        }
+        Provided::Groups(_) => ("what makes a controller create its CRD later".into(), later),
+        _ => ("its CRD".into(), tool.unit_advice),
+    };
+    let (apply, name) = (tool.apply, &subject.unit.name);
+    let message = format!("{apply} {fails} on a new cluster: `{name}` holds both this {kind} and {source}. {advice}");
     let finding = blaming(subject, Code::CrdInSameApply, installer, "installs the CRD", message);
     Some(finding.with_repair(Repair::SeparateDefinitions { unit: subject.id }))
 }

@@ -1,6 +1,6 @@
 use super::fault::may_come_unseen;
 use crate::check::{Subject, hedged_by_presence};
-use crate::{Code, Finding, Repair, Severity};
+use crate::{Code, Finding, Provided, Repair, Severity, Topic};
 
 pub const EXPLANATION: &str = r#"The chart that should install a CRD is configured not to, and nothing else installs it.
 
@@ -33,7 +33,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         return None;
     }
     let name = &subject.object.gvk.name;
-    let is_certain = withheld.is_certain && !may_come_unseen(subject);
+    let is_certain = withheld.is_certain && !may_come_unseen(subject) && !has_unseen_bundle(subject);
     let message = format!(
         "{} {} on a new cluster: `{}` leaves out the CRD of {}, and nothing else here installs it. {}",
         subject.resolving_command(),
@@ -47,4 +47,15 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         .with_related(subject.object.anchor, format!("the {} that needs it", name.kind))
         .with_repair(Repair::EnableCrds { unit: id, switches: withheld.switches.clone() });
     Some(hedged_by_presence(if is_certain { finding } else { finding.at_most(Severity::Information) }, holder))
+}
+
+/// Whether something that we cannot see into, in any run, is named for the CRDs of the kind's operator.
+fn has_unseen_bundle(subject: &Subject) -> bool {
+    let Some(known) = subject.kind.catalog else { return false };
+    let is_bundle = |it: &Provided| {
+        (it.recalls("crd") || it.recalls("crds")) && known.operator.name.split(['-', ' ']).any(|word| it.recalls(word))
+    };
+    let resolver = &subject.cx.resolver;
+    resolver.sources(&Topic::AnyGroup, subject.unit).any(|it| is_bundle(&it.provision.what))
+        || resolver.exports(Topic::AnyGroup).any(|it| is_bundle(&it.provision().what))
 }

@@ -3,12 +3,15 @@
 use crate::check::{Subject, hedged_by_presence};
 use crate::ordering::Verdict;
 use crate::resolve::Source;
-use crate::{Code, Finding, Lookup, Repair, Severity, Topic};
+use crate::{Cause, Code, Finding, Lookup, Repair, Severity, Topic};
 
 /// A finding that blames `provider`, which `deed` describes: "installs the CRD".
 pub(super) fn blaming(subject: &Subject, code: Code, provider: Source, deed: &str, message: String) -> Finding {
-    let mut finding = subject.finding(code, message);
-    if provider.id != subject.id {
+    let is_internal = provider.id == subject.id;
+    let cause =
+        Cause { consumer: subject.id, provider: if is_internal { provider.owner } else { provider.id }, is_internal };
+    let mut finding = Finding { cause: Some(cause), ..subject.finding(code, message) };
+    if !is_internal {
         finding = finding.with_related(provider.unit.span, format!("`{}` {deed}", provider.unit.name));
     }
     if !provider.unit.span.contains(provider.provision.span) {
@@ -28,7 +31,7 @@ pub(super) fn blaming(subject: &Subject, code: Code, provider: Source, deed: &st
         finding.message += &format!(" Whether `{}` {deed} could not be worked out.", provider.unit.name);
         finding = finding.at_most(Severity::Information);
     }
-    if provider.id == subject.id { finding } else { hedged_by_presence(finding, provider.unit) }
+    if is_internal { finding } else { hedged_by_presence(finding, provider.unit) }
 }
 
 /// A finding for a provider in another unit that does not come first. `fault` says what goes wrong.

@@ -47,7 +47,7 @@ fn check_namesakes(subject: &Subject) -> Option<Finding> {
     }
     let message = format!(
         "{} may fail on a new cluster with no match for {}: nothing orders it after the charts or URLs whose names \
-         suggest that CRD. Add {} on the one that installs it.",
+         suggest that CRD. Find the one that installs it, and add {}.",
         tool.apply,
         subject.kind_name(),
         tool.edge

@@ -33,6 +33,9 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     if !creators.iter().any(|it| is_exclusive(it.provision)) && may_exist_already(subject, namespace, &creators) {
         return None;
     }
+    if unit.parent.is_some() && cx.engine.may_wait_for_anything(subject.id) {
+        return None;
+    }
     // Waiting for the CRD's installer would cure this too.
     let brings_namespace =
         |it: &Source| creators.iter().any(|by| by.id == it.id || cx.engine.order.precedes(by.id, it.id));

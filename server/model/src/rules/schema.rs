@@ -21,8 +21,24 @@ A misspelt field has a fix that renames it. It is unsafe, since the object then 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let object = subject.object;
     let Some(body) = object.body.as_ref().filter(|_| object.role == Role::Applied) else { return Vec::new() };
-    let faults = faults(subject, &object.gvk, body).unwrap_or_default();
+    let mut faults = faults(subject, &object.gvk, body).unwrap_or_default();
+    faults.retain(|fault| !is_workload_patch(subject, body) && !follows_syntax_error(subject, body, fault));
     faults.into_iter().map(|fault| with_origin(subject, finding(subject, fault))).collect()
+}
+
+/// Nobody forgets both the selector and every image: this is meant to be merged into a workload that exists.
+fn is_workload_patch(subject: &Subject, body: &Value) -> bool {
+    let Some(template) = body.dig(&["spec", "template"]).filter(|it| !it.entries().is_empty()) else { return false };
+    let containers = template.dig(&["spec", "containers"]).map(Value::items).unwrap_or_default();
+    subject.object.gvk.name.group == "apps"
+        && body.dig(&["spec", "selector"]).is_none()
+        && containers.iter().all(|it| it.get("image").is_none())
+}
+
+/// Below a syntax error, what an object's fields belong to is a guess.
+fn follows_syntax_error(subject: &Subject, body: &Value, fault: &Fault) -> bool {
+    let mut errors = subject.cx.run.findings.iter().filter(|it| it.code == Code::Syntax).map(|it| it.span);
+    body.span.contains(fault.span) && errors.any(|it| body.span.contains(it) && it.start < fault.span.start)
 }
 
 /// The schema of a custom kind, and whether it is the cluster's. That also stands in where only names are known.

@@ -1,5 +1,5 @@
 use kubestage_kinds::builtin::{Builtin, current_api_version};
-use kubestage_kinds::preferred_version;
+use kubestage_kinds::{catalog, preferred_version};
 
 use super::fault::may_come_unseen;
 use super::schema::version_change;
@@ -40,6 +40,11 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         .deciding()
         .any(|(_, it)| definition(it).is_none_or(|it| it.may_serve(&gvk.version) || it.served.is_empty()))
     {
+        return None;
+    }
+    // Nothing says that a copy of the CRD elsewhere in the workspace is the one that this object meets.
+    let is_unrelated = subject.kind.installers.is_empty() && !subject.kind.is_installed_earlier;
+    if is_unrelated && catalog::find_kind(&gvk.name).is_some_and(|it| it.definition.served.contains(&gvk.version)) {
         return None;
     }
     let (unit, provision) = subject.kind.deciding().next()?;

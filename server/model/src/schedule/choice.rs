@@ -16,6 +16,9 @@ pub(super) fn choose<'a>(
     candidates: impl IntoIterator<Item = Candidate<'a>>,
 ) -> (Vec<Chosen<'a>>, Vec<(Arc<Path>, Omission)>) {
     let mut candidates: Vec<Candidate> = candidates.into_iter().filter(|it| !it.run.is_hypothetical).collect();
+    if candidates.iter().any(|it| it.is_selected && it.run.unapplied.is_none()) {
+        candidates.retain(|it| it.run.unapplied.is_none());
+    }
     // A script that calls another has more units than that one.
     candidates.sort_by_key(|it| (!it.is_selected, it.run.is_presumed, Reverse(it.run.units.len())));
     let (mut chosen, mut left_out): (Vec<Chosen>, Vec<_>) = (Vec::new(), Vec::new());

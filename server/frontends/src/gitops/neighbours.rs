@@ -1,0 +1,39 @@
+//! Charts and kustomizations that no controller is seen to apply, among those that one does.
+
+use std::path::Path;
+
+use kubestage_model::{Run, Timing};
+use rustc_hash::FxHashSet;
+
+use crate::marks::NAMES_FOLDERS;
+use crate::repository::{folders_below_top, is_for_bootstrap};
+use crate::{Context, unapplied};
+
+/// Such a one is switched off, or reached by a path that could not be worked out. Flux and Argo CD both apply its CRDs
+/// first, so it is not blamed for holding them.
+pub(crate) fn leave_to_controller(run: &mut Run, cx: &Context) {
+    for contents in run.units.iter_mut().map(|unit| &mut unit.contents) {
+        let used: FxHashSet<_> = contents.objects.iter().map(|it| &it.gvk.name).collect();
+        let uses_own_crd =
+            contents.provisions.iter().filter_map(|it| it.what.definition()).any(|it| used.contains(&it.name));
+        if uses_own_crd && !is_for_bootstrap(&run.anchor) && is_among_applied(&run.anchor, cx) {
+            let crds = contents.provisions.iter_mut().filter(|it| it.what.definition().is_some());
+            crds.for_each(|it| it.timing = Timing::at(0));
+            contents.objects.iter_mut().for_each(|it| it.timing.looked_up = it.timing.looked_up.max(1));
+            run.procedure = None;
+        }
+    }
+}
+
+/// Whether a controller is given a path that starts with the same folder.
+fn is_among_applied(folder: &Path, cx: &Context) -> bool {
+    let folders = folders_below_top(folder, cx);
+    let Some(first) = folders.last().and_then(|it| it.file_name()?.to_str()) else { return false };
+    let names_it = |line: &str| {
+        let path = line.trim_start_matches([' ', '-']).strip_prefix("path:").unwrap_or_default();
+        path.trim_start_matches([' ', '"', '\'', '.', '/']).split_once('/').is_some_and(|(it, _)| it == first)
+    };
+    cx.reader.marked(NAMES_FOLDERS.name).iter().any(|path| {
+        cx.reader.peek(path).is_ok_and(|it| it.text.lines().any(names_it)) && !unapplied::is_illustration(path, cx)
+    })
+}

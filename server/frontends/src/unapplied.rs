@@ -1,0 +1,62 @@
+//! Tells from its folders that a file is not applied as it is written, unless something says that it is.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use crate::Context;
+use crate::repository::{folders_below_top, is_among};
+
+const FIXTURES: &[&str] = &[
+    "tests",
+    "testdata",
+    "test-data",
+    "test_data",
+    "testfiles",
+    "test-fixtures",
+    "test-cases",
+    "unittests",
+    "e2e",
+    "fixtures",
+    "__fixtures__",
+    "__snapshots__",
+    "__tests__",
+    "golden",
+    "invalid",
+    "invalid-examples",
+    ".chainsaw-test",
+    ".kyverno-test",
+];
+const VENDORED: &[&str] = &["vendor", "node_modules", "_vendir", "_ytt_lib"];
+/// Fixtures, unless they are an environment.
+const TESTS: &[&str] = &["test", "testing"];
+const ENVIRONMENTS: &[&str] =
+    &["dev", "development", "int", "prd", "prod", "production", "qa", "stage", "staging", "stg", "uat"];
+const HOLDS_ENVIRONMENTS: &[&str] = &["clusters", "env", "environments", "envs", "namespaces", "overlays", "stages"];
+const EXAMPLES: &[&str] = &["doc", "docs", "example", "examples", "sample", "samples"];
+
+/// See [`kubestage_model::Run::unapplied`].
+pub(crate) fn reason(path: &Path, cx: &Context) -> Option<&'static str> {
+    let may_be = |name: &OsStr| [FIXTURES, VENDORED, TESTS].iter().any(|names| is_among(name, names));
+    // Most paths are settled without a look at the disk.
+    path.iter().find(|name| may_be(name))?;
+    folders_below_top(path, cx).iter().find_map(|folder| match folder.file_name()? {
+        name if is_among(name, VENDORED) => Some("It is vendored, and nothing here is known to apply it."),
+        name if is_among(name, FIXTURES) || (is_among(name, TESTS) && !is_environment(folder, cx)) => {
+            Some("It lies among tests, and nothing here is known to apply it.")
+        }
+        _ => None,
+    })
+}
+
+/// Whether the file only shows how something could be written, so that its paths need not be this repository's.
+pub(crate) fn is_illustration(path: &Path, cx: &Context) -> bool {
+    let is_examples = |folder: &Path| folder.file_name().is_some_and(|name| is_among(name, EXAMPLES));
+    reason(path, cx).is_some() || folders_below_top(path, cx).iter().any(|it| is_examples(it))
+}
+
+fn is_environment(folder: &Path, cx: &Context) -> bool {
+    folder.parent().is_some_and(|parent| {
+        parent.file_name().is_some_and(|name| is_among(name, HOLDS_ENVIRONMENTS))
+            || cx.reader.list(parent).iter().any(|it| it.is_folder && is_among(&it.name, ENVIRONMENTS))
+    })
+}

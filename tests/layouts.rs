@@ -1,0 +1,269 @@
+//! The ways in which real repositories are laid out: what in them is applied as written, and what has one cause.
+
+use crate::delivery::{CRD, ISSUER, NOTHING, OVEN, SAME_APPLY, application, bakery, folder, kustomization};
+use crate::support::Project;
+
+const MISSPELT: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndate: {}\n";
+const INCOMPLETE: &str = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a}]}\n";
+const LISTED: &str = "//- /k8s/kustomization.yaml\nresources: [crd.yaml, oven.yaml]\n";
+
+fn faults(fixture: &str) -> Vec<String> {
+    Project::new(fixture).faults()
+}
+
+fn first_message(project: &Project) -> String {
+    project.report()["diagnostics"][0]["message"].as_str().unwrap().to_owned()
+}
+
+fn ovens(count: usize) -> String {
+    (0..count).map(|number| format!("---\n{}", OVEN.replace("deck", &format!("deck-{number}")))).collect()
+}
+
+fn release(more: &str) -> String {
+    format!(
+        "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: c, namespace: shop}}\nspec:\n  \
+         interval: 1m\n  chart: {{spec: {{chart: cert-manager, sourceRef: {{kind: HelmRepository, name: j}}}}}}\n{more}"
+    )
+}
+
+fn set(spec: &str) -> String {
+    format!("apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {{name: all}}\nspec:\n{spec}")
+}
+
+#[test]
+fn objects_that_one_edge_mends_share_a_finding() {
+    let project = Project::new(&format!(
+        "//- /cluster/all.yaml\n{}{}//- /crds/a.yaml\n{CRD}//- /apps/a.yaml\n{OVEN}//- /apps/b.yaml\n{}",
+        kustomization("crds", ""),
+        kustomization("apps", ""),
+        ovens(1)
+    ));
+    assert_eq!(project.faults(), ["apps/a.yaml:2 warning missing-dependency"]);
+    assert!(first_message(&project).ends_with("One more place has the same cause."));
+    let selected = project.kubestage(&["check", "--no-cluster", "--fail-on", "warning", "apps/b.yaml"]);
+    assert_eq!(selected.status.code(), Some(1));
+}
+
+#[test]
+fn a_crowd_that_retries_for_one_installer_shares_a_finding_and_is_all_repaired() {
+    let with_consumers = |count| {
+        let consumer =
+            |it| format!("//- /cluster/{it}.yaml\n{}//- /a{it}/a.yaml\n{OVEN}", kustomization(&format!("a{it}"), ""));
+        let consumers: String = (0..count).map(consumer).collect();
+        Project::new(&format!(
+            "//- /cluster/crds.yaml\n{}//- /crds/a.yaml\n{CRD}{consumers}",
+            kustomization("crds", "")
+        ))
+    };
+    assert_eq!(with_consumers(3).faults().len(), 3);
+    let project = with_consumers(5);
+    assert_eq!(project.faults(), ["a0/a.yaml:2 warning missing-dependency"]);
+    project.kubestage(&["fix", "--no-cluster"]);
+    assert_eq!(project.faults(), NOTHING);
+}
+
+#[test]
+fn a_crowd_beside_its_crd_shares_a_finding() {
+    let project = Project::new(&format!("//- /all.yaml\n{CRD}{}", ovens(10)));
+    assert_eq!(project.faults(), ["all.yaml:11 error crd-in-same-apply"]);
+    assert_eq!(project.report()["diagnostics"][0]["related"].as_array().unwrap().len(), 10);
+}
+
+#[test]
+fn a_fault_that_two_tools_meet_is_reported_once() {
+    let overlay = "//- /a/kustomization.yaml\nresources: [../pods]\n//- /b/kustomization.yaml\nresources: [../pods]\n";
+    let pods = format!("//- /pods/kustomization.yaml\nresources: [a.yaml]\n//- /pods/a.yaml\n{INCOMPLETE}");
+    let found = faults(&format!("{overlay}{pods}//- /app.yaml\n{}", application("a", &folder("a"), 0)));
+    assert_eq!(found, ["pods/a.yaml:4 error schema"]);
+}
+
+#[test]
+fn a_subscription_is_not_called_a_crd() {
+    let subscription =
+        "apiVersion: operators.coreos.com/v1alpha1\nkind: Subscription\nmetadata: {name: a}\nspec: {name: bakery}\n";
+    let message = first_message(&Project::new(&format!("//- /all.yaml\n{OVEN}---\n{subscription}")));
+    assert!(message.contains("this Oven and `Subscription a`, which brings its CRD only later"), "{message}");
+}
+
+#[test]
+fn fixtures_and_vendored_files_fail_no_check_unless_they_are_applied() {
+    for path in ["pkg/testdata/a.yaml", "test/a.yaml", "policy/.chainsaw-test/a.yaml", "vendor/x/a.yaml"] {
+        let project = Project::new(&format!("//- /{path}\n{MISSPELT}"));
+        assert_eq!(project.findings(), [format!("{path}:4 information schema")]);
+        project.write("up.sh", format!("kubectl apply -f {path}\n"));
+        assert_eq!(project.faults(), [format!("{path}:4 error schema")]);
+    }
+}
+
+#[test]
+fn an_environment_may_be_called_test() {
+    assert_eq!(faults(&format!("//- /overlays/test/a.yaml\n{MISSPELT}")), ["overlays/test/a.yaml:4 error schema"]);
+    assert_eq!(faults(&format!("//- /test/a.yaml\n{MISSPELT}//- /prod/notes\n")), ["test/a.yaml:4 error schema"]);
+}
+
+#[test]
+fn templates_and_fragments_are_silent() {
+    let head = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n";
+    let fixtures = [
+        format!("//- /a.yaml\n{head}  name: #@ data.values.name\n"),
+        format!("//- /a.yaml\n{head}  name: a\n  <ANNOTATIONS>\n  labels: {{}}\n"),
+        "//- /Chart.yaml\n{apiVersion: v2, name: a, version: 1.0.0}\n//- /values.yaml\na: b\n<MORE>\nc: d\n".into(),
+        format!("//- /patches/apps/a.yaml\n{INCOMPLETE}"),
+        format!("//- /01-assert.yaml\n{INCOMPLETE}"),
+        format!("//- /base/a/kustomization.yaml\nresources: [a.yaml]\n//- /base/a/a.yaml\n{INCOMPLETE}"),
+        format!("//- /a.yaml\n{head}  annotations: {{config.kubernetes.io/local-config: \"true\"}}\nspec: {{}}\n"),
+        "//- /a.yaml\napiVersion: v1\nkind: Secret\nmetadata: {name: a}\ndata: {a: xxxxx, b: your-password}\n".into(),
+        "//- /a.yaml\napiVersion: apps/v1\nkind: DaemonSet\nmetadata: {name: a}\n\
+         spec: {template: {spec: {nodeSelector: {a: b}}}}\n"
+            .into(),
+    ];
+    for fixture in fixtures {
+        assert_eq!(faults(&fixture), NOTHING, "{fixture}");
+    }
+    assert_eq!(faults(&format!("//- /a.yaml\n{INCOMPLETE}")), ["a.yaml:4 error schema"]);
+}
+
+#[test]
+fn fields_below_a_syntax_error_are_not_judged() {
+    let spec = "spec:\n  containers:\n  -   name: a\n    image: b\n  image: b\n";
+    let found = faults(&format!("//- /a.yaml\napiVersion: v1\nkind: Pod\nmetadata: {{name: a}}\n{spec}"));
+    assert_eq!(found, ["a.yaml:7 error syntax"]);
+}
+
+#[test]
+fn the_input_of_an_olm_bundle_is_not_applied() {
+    let version = "apiVersion: operators.coreos.com/v1alpha1\nkind: ClusterServiceVersion\nmetadata: {name: a}\n";
+    let listed = LISTED.replace("oven.yaml", "oven.yaml, csv.yaml");
+    assert_eq!(bakery(&format!("{listed}//- /k8s/csv.yaml\n{version}")).faults(), NOTHING);
+}
+
+#[test]
+fn kustomize_takes_annotations_twice_and_labels_once() {
+    let with = |key: &str| {
+        let object = format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  {key}: {{}}\n  {key}: {{}}\n");
+        faults(&format!("//- /kustomization.yaml\nresources: [a.yaml]\n//- /a.yaml\n{object}")).len()
+    };
+    assert_eq!((with("annotations"), with("labels")), (0, 1));
+}
+
+#[test]
+fn a_folder_among_those_of_a_controller_may_hold_its_own_crds() {
+    let beside = |path: &str| {
+        bakery(&format!("{LISTED}//- /app.yaml\n{}", application("a", "path: x", 0)).replace(
+            "source: {path: x}",
+            &format!("source:\n    repoURL: https://git.example.org/deploy.git\n    path: {path}"),
+        ))
+    };
+    assert_eq!(beside("k8s/other").faults(), NOTHING);
+    assert_eq!(beside("apps/other").faults(), SAME_APPLY);
+}
+
+#[test]
+fn a_flux_kustomization_that_is_switched_off_may_get_a_namespace() {
+    let pod = format!("//- /off/a.yaml\n{}", MISSPELT.replace("date", "data"));
+    let off = format!("//- /apps/off.yaml\n{}{pod}", kustomization("off", ""));
+    assert_eq!(faults(&off), ["off/a.yaml:2 error scope"]);
+    assert_eq!(faults(&format!("{off}//- /apps/kustomization.yaml\nresources: []\n")), NOTHING);
+}
+
+#[test]
+fn a_release_does_not_create_the_namespace_that_it_lies_in() {
+    let apps = format!("//- /cluster/a.yaml\n{}", kustomization("apps", ""));
+    assert_eq!(
+        faults(&format!("{apps}//- /apps/a.yaml\n{}", release("  install: {createNamespace: true}\n"))),
+        NOTHING
+    );
+}
+
+#[test]
+fn what_follows_from_a_suspended_kustomization_starts_by_hand() {
+    let fixture = format!(
+        "//- /cluster/a.yaml\n{}{}//- /crds/a.yaml\n{CRD}//- /extra/a.yaml\n{}//- /apps/a.yaml\n{OVEN}",
+        kustomization("crds", ""),
+        kustomization("extra", "  suspend: true\n"),
+        kustomization("apps", "")
+    );
+    assert_eq!(faults(&fixture), NOTHING);
+    assert_eq!(
+        faults(&fixture.replace("suspend: true", "suspend: false")),
+        ["apps/a.yaml:2 warning missing-dependency"]
+    );
+}
+
+#[test]
+fn talos_installs_its_extra_manifests_before_flux_starts() {
+    let (apps, release) = (kustomization("apps", ""), release("  values: {crds: {enabled: true}}\n"));
+    let fixture = format!("//- /cluster/a.yaml\n{apps}//- /apps/a.yaml\n{ISSUER}---\n{release}");
+    assert_eq!(faults(&fixture), ["apps/a.yaml:2 error crd-needed-at-plan"]);
+    let known = "https://github.com/cert-manager/cert-manager/releases/download/v1.16.1/cert-manager.yaml";
+    for url in [known, "https://files.example.org/cert-manager/crds.yaml"] {
+        let config = format!("//- /talos/a.yaml.j2\ncluster:\n  extraManifests:\n    # CRDs\n    - {url}\n  b: c\n");
+        assert_eq!(faults(&format!("{fixture}{config}")), NOTHING, "{url}");
+    }
+}
+
+#[test]
+fn crds_that_a_chart_leaves_out_may_come_from_another_repository() {
+    let fixture = format!(
+        "//- /up.sh\nhelm install c cert-manager --repo https://charts.jetstack.io --version v1.16.1\n\
+         kubectl apply -f issuer.yaml\n//- /issuer.yaml\n{ISSUER}"
+    );
+    assert_eq!(faults(&fixture), ["up.sh:1 error crds-disabled"]);
+    let crds = application("crds", "repoURL: \"https://git.example.org/manager.git\", path: deploy/crds", 0);
+    assert_eq!(faults(&format!("{fixture}//- /crds.yaml\n{crds}")), NOTHING);
+}
+
+#[test]
+fn an_old_copy_of_a_crd_elsewhere_does_not_decide_the_version() {
+    let old = CRD.replace("bakery.example.org", "cert-manager.io").replace("Oven", "ClusterIssuer");
+    let old = old.replace("ovens", "clusterissuers").replace("name: v1,", "name: v1alpha2,");
+    assert_eq!(faults(&format!("//- /old/crd.yaml\n{old}//- /issuer.yaml\n{ISSUER}")), NOTHING);
+}
+
+#[test]
+fn an_application_set_is_rendered_with_go_templates_a_selector_and_a_patch() {
+    let set = set(r#"  goTemplate: true
+  generators:
+    - git:
+        repoURL: https://git.example.org/deploy.git
+        files: [{path: apps/*/app.yaml}]
+        values: {name: "{{ .path.basename | lower }}"}
+      selector: {matchLabels: {enabled: "true"}}
+  template: {metadata: {name: "{{ .values.name }}"}, spec: {}}
+  templatePatch: |
+    spec:
+      source:
+        repoURL: https://git.example.org/deploy.git
+        path: {{ .path.path }}/{{ dig "folder" "k8s" . }}
+"#);
+    let sender = |enabled: &str| {
+        let files = format!("//- /apps/a/app.yaml\nenabled: \"{enabled}\"\n//- /apps/a/k8s/a.yaml\n{INCOMPLETE}");
+        let report = Project::new(&format!("//- /set.yaml\n{set}{files}")).report();
+        report["diagnostics"][0]["message"].as_str().unwrap().split(" fails").next().unwrap().to_owned()
+    };
+    assert_eq!([sender("true"), sender("false")], ["Argo CD's sync", "`kubectl apply`"]);
+}
+
+#[test]
+fn an_example_of_an_application_set_takes_no_folders() {
+    let set = set(&format!(
+        "  generators: [{{git: {{repoURL: \"https://git.example.org/deploy.git\", directories: [{{path: \"*\"}}]}}}}]\n  \
+         template: {{metadata: {{name: a}}, spec: {{source: {{{}}}}}}}\n",
+        folder("\"{{path}}\"")
+    ));
+    let patch = format!("//- /patches/a.yaml\n{INCOMPLETE}");
+    assert_eq!(faults(&format!("//- /docs/set.yaml\n{set}{patch}")), NOTHING);
+    assert_eq!(faults(&format!("//- /set.yaml\n{set}{patch}")), ["patches/a.yaml:4 error schema"]);
+}
+
+#[test]
+fn the_options_of_kubectl_decide_what_the_server_accepts() {
+    let repeated = INCOMPLETE.replace("{name: a}]", "{name: a, image: a, env: [{name: A}, {name: A}]}]");
+    let with = |options: &str, object: &str| {
+        faults(&format!("//- /up.sh\nkubectl apply {options} -f a.yaml\n//- /a.yaml\n{object}"))
+    };
+    assert_eq!(with("", &repeated), NOTHING);
+    assert_eq!(with("--server-side", &repeated), ["a.yaml:4 error schema"]);
+    assert_eq!(with("--validate=false", MISSPELT), ["a.yaml:4 warning schema"]);
+    assert_eq!(with("--validate=false --server-side", MISSPELT), ["a.yaml:4 error schema"]);
+}
