@@ -87,12 +87,52 @@ fn a_subscription_is_not_called_a_crd() {
 
 #[test]
 fn fixtures_and_vendored_files_fail_no_check_unless_they_are_applied() {
-    for path in ["pkg/testdata/a.yaml", "test/a.yaml", "policy/.chainsaw-test/a.yaml", "vendor/x/a.yaml"] {
+    for path in [
+        "pkg/testdata/a.yaml",
+        "test/a.yaml",
+        "policy/.chainsaw-test/a.yaml",
+        "vendor/x/a.yaml",
+        "docs/snippets/a.yaml",
+    ] {
         let project = Project::new(&format!("//- /{path}\n{MISSPELT}"));
         assert_eq!(project.findings(), [format!("{path}:4 information schema")]);
         project.write("up.sh", format!("kubectl apply -f {path}\n"));
         assert_eq!(project.faults(), [format!("{path}:4 error schema")]);
     }
+}
+
+#[test]
+fn samples_are_fixtures_only_beside_a_suite() {
+    let sample = format!("//- /samples/a.yaml\n{MISSPELT}");
+    assert_eq!(faults(&sample), ["samples/a.yaml:4 error schema"]);
+    assert_eq!(faults(&format!("{sample}//- /suite.yaml\nkind: Suite\n")), NOTHING);
+}
+
+#[test]
+fn a_helmfile_that_only_lists_crds_comes_first() {
+    let charts = format!(
+        "//- /crds/Chart.yaml\n{{apiVersion: v2, name: a, version: 1.0.0}}\n//- /crds/crds/a.yaml\n{CRD}\
+         //- /ovens/Chart.yaml\n{{apiVersion: v2, name: b, version: 1.0.0}}\n//- /ovens/templates/a.yaml\n{OVEN}"
+    );
+    let (crds, ovens) = ("{name: a, chart: ../crds}", "{name: b, chart: ../ovens}");
+    for (folder, releases) in [("helmfile.d", ovens.to_owned()), ("helmfiles", format!("{ovens}, {crds}"))] {
+        let apps = format!("{charts}//- /{folder}/apps.yaml\nreleases: [{releases}]\n");
+        let with = |args| {
+            faults(&format!("{apps}//- /{folder}/crds.yaml\nhelmDefaults: {{args: [{args}]}}\nreleases: [{crds}]\n"))
+        };
+        assert_eq!(with("--wait"), [format!("{folder}/apps.yaml:1 error missing-dependency")]);
+        assert_eq!(with("--include-crds"), NOTHING);
+    }
+}
+
+#[test]
+fn a_name_is_not_too_long_for_the_release_that_we_suppose() {
+    let service = format!(
+        "apiVersion: v1\nkind: Service\nmetadata:\n  name: {{{{ .Release.Name }}}}-{}\nspec: {{ports: [{{port: 1}}]}}\n",
+        "x".repeat(60)
+    );
+    let chart = "//- /Chart.yaml\n{apiVersion: v2, name: a, version: 1.0.0}\n";
+    assert_eq!(faults(&format!("{chart}//- /templates/a.yaml\n{service}")), NOTHING);
 }
 
 #[test]

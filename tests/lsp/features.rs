@@ -97,8 +97,8 @@ fn an_installer_and_its_objects_lead_to_each_other() {
     assert_eq!(ask(&mut client, "references", "release.tf", (2, 4))[0]["uri"], client.uri("object.tf"));
     assert_eq!(ask(&mut client, "documentSymbol", "object.tf", (0, 0))[0]["name"], "ScaledObject/web");
     assert_eq!(client.request("workspace/symbol", json!({"query": "web"}))[0]["containerName"], "default");
-    assert_eq!(ask(&mut client, "inlayHint", "object.tf", (0, 0))[0]["label"], "stage 2 of 2");
-    assert_eq!(ask(&mut client, "inlayHint", "release.tf", (0, 0))[0]["label"], "stage 1 of 2");
+    assert_eq!(ask(&mut client, "inlayHint", "object.tf", (0, 0))[0]["label"], "stage 2 of 2 once split");
+    assert_eq!(ask(&mut client, "inlayHint", "release.tf", (0, 0))[0]["label"], "stage 1 of 2 once split");
 
     let command = ask(&mut client, "codeLens", "release.tf", (0, 0))[0]["command"].take();
     client.request("workspace/executeCommand", command.clone());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kubestage_kinds::GroupKind;
-use kubestage_model::{Provided, Provision, Role, Run, Stages, Unit};
+use kubestage_model::{Provided, Provision, Role, Run, Severity, Stages, Unit};
 use kubestage_syntax::edit::{line_end, line_start};
 use kubestage_syntax::{FileId, SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -47,7 +47,7 @@ impl Workspace {
         installers.iter().map(lens).collect()
     }
 
-    /// The stage of each unit in the file, at the end of its first line, if its run takes more than one.
+    /// The stage of each unit in the file, at the end of its first line, if its run has to be split.
     pub fn stage_hints(&self, file: FileId) -> Vec<Label> {
         let Some(source) = self.navigable(file) else { return Vec::new() };
         let mut hints = Vec::new();
@@ -57,7 +57,7 @@ impl Workspace {
                 |unit: &Unit| !unit.contents.objects.is_empty() || !unit.contents.provisions.is_empty();
             for (id, unit) in checked.run.units().filter(|(_, it)| it.span.file == file && does_something(it)) {
                 let end = line_end(&source.text, unit.span.start as usize);
-                let text = format!("stage {} of {}", stages.of(id) + 1, stages.count());
+                let text = format!("stage {} of {} once split", stages.of(id) + 1, stages.count());
                 hints.push(Label { span: Span::new(file, end..end), text });
             }
         }
@@ -69,7 +69,9 @@ impl Workspace {
     /// `None` if no number of stages would do.
     pub(crate) fn stages_of(&self, run: &Run) -> Option<Stages> {
         let checked = self.runs().find(|checked| std::ptr::eq(&*checked.run, run))?;
-        Stages::new(run, &checked.report.as_ref()?.findings)
+        // A split that may not be needed is not worth a stage.
+        let findings = checked.report.as_ref()?.findings.iter().filter(|it| it.severity > Severity::Information);
+        Stages::new(run, findings)
     }
 
     /// The file, unless another language server is at home in it.

@@ -24,11 +24,12 @@ pub fn folders_below_top(path: &Path, cx: &Context) -> Vec<PathBuf> {
     folders
 }
 
-pub fn is_among(name: &OsStr, names: &[&str]) -> bool {
-    names.iter().any(|it| name == *it)
+/// `names` are separated by blanks.
+pub fn is_among(name: &OsStr, names: &str) -> bool {
+    names.split(' ').any(|it| name == it)
 }
 
 /// Whether the name of the file, or of a folder close above it, says that people apply it to a new cluster by hand.
 pub fn is_for_bootstrap(path: &Path) -> bool {
-    path.iter().rev().take(4).any(|name| is_among(name, &["bootstrap", ".bootstrap", "bootstrap.yaml"]))
+    path.iter().rev().take(4).any(|name| is_among(name, "bootstrap .bootstrap bootstrap.yaml"))
 }

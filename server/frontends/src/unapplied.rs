@@ -2,49 +2,36 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
 
 use crate::Context;
 use crate::repository::{folders_below_top, is_among};
 
-const FIXTURES: &[&str] = &[
-    "tests",
-    "testdata",
-    "test-data",
-    "test_data",
-    "testfiles",
-    "test-fixtures",
-    "test-cases",
-    "unittests",
-    "e2e",
-    "fixtures",
-    "__fixtures__",
-    "__snapshots__",
-    "__tests__",
-    "golden",
-    "invalid",
-    "invalid-examples",
-    ".chainsaw-test",
-    ".kyverno-test",
-];
-const VENDORED: &[&str] = &["vendor", "node_modules", "_vendir", "_ytt_lib"];
+const FIXTURES: &str = "tests testdata test-data test_data testfiles test-fixtures test-cases unittests e2e golden \
+    fixtures __fixtures__ __snapshots__ __tests__ invalid invalid-examples .chainsaw-test .kyverno-test";
+const VENDORED: &str = "vendor node_modules _vendir _ytt_lib";
 /// Fixtures, unless they are an environment.
-const TESTS: &[&str] = &["test", "testing"];
-const ENVIRONMENTS: &[&str] =
-    &["dev", "development", "int", "prd", "prod", "production", "qa", "stage", "staging", "stg", "uat"];
-const HOLDS_ENVIRONMENTS: &[&str] = &["clusters", "env", "environments", "envs", "namespaces", "overlays", "stages"];
-const EXAMPLES: &[&str] = &["doc", "docs", "example", "examples", "sample", "samples"];
+const TESTS: &str = "test testing";
+const ENVIRONMENTS: &str = "dev development int prd prod production qa stage staging stg uat";
+const HOLDS_ENVIRONMENTS: &str = "clusters env environments envs namespaces overlays stages";
+const EXAMPLES: &str = "doc docs example examples sample samples";
 
 /// See [`kubestage_model::Run::unapplied`].
 pub(crate) fn reason(path: &Path, cx: &Context) -> Option<&'static str> {
-    let may_be = |name: &OsStr| [FIXTURES, VENDORED, TESTS].iter().any(|names| is_among(name, names));
+    static TELLING: LazyLock<FxHashSet<&OsStr>> = LazyLock::new(|| {
+        [FIXTURES, VENDORED, TESTS, "samples snippets"].iter().flat_map(|it| it.split(' ')).map(OsStr::new).collect()
+    });
+    const TEST: &str = "It lies among tests, and nothing here is known to apply it.";
     // Most paths are settled without a look at the disk.
-    path.iter().find(|name| may_be(name))?;
+    path.iter().find(|name| TELLING.contains(name))?;
     folders_below_top(path, cx).iter().find_map(|folder| match folder.file_name()? {
         name if is_among(name, VENDORED) => Some("It is vendored, and nothing here is known to apply it."),
-        name if is_among(name, FIXTURES) || (is_among(name, TESTS) && !is_environment(folder, cx)) => {
-            Some("It lies among tests, and nothing here is known to apply it.")
-        }
-        _ => None,
+        name if name == "snippets" => Some("It is a snippet, and nothing here is known to apply it."),
+        // Gatekeeper's tests.
+        name if name == "samples" => cx.reader.resolve(&folder.with_file_name("suite.yaml")).and(Some(TEST)),
+        name => (is_among(name, FIXTURES) || (is_among(name, TESTS) && !is_environment(folder, cx))).then_some(TEST),
     })
 }
 

@@ -109,9 +109,12 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// Whether an earlier run installs something that we cannot see into, and whose name recalls the kind's group.
+    /// Whether a controller's unit follows something that we cannot see into, and whose name recalls the kind.
     fn follows_namesake(&self, unit: &Unit, kind: &GroupKind) -> bool {
-        let is_it = |it: &Export| self.comes_earlier(it, unit) && it.provision().what.is_namesake_of(kind);
+        let recalls_operator =
+            |it: &Provided| catalog::find_kind(kind).is_some_and(|known| it.recalls(&known.operator.name));
+        let is_namesake = |it: &Provided| it.is_namesake_of(kind) || recalls_operator(it);
+        let is_it = |it: &Export| self.comes_earlier(it, unit) && is_namesake(&it.provision().what);
         unit.parent.is_some() && !self.run.follows.is_empty() && self.exports(Topic::AnyGroup).any(is_it)
     }
 

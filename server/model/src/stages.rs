@@ -14,10 +14,10 @@ pub struct Stages(Arc<[u8]>);
 impl Stages {
     /// A unit goes no later than it has to: after what its plan needs, and not before what it waits for or should.
     /// `None` if no split can satisfy the findings.
-    pub fn new(run: &Run, findings: &[Finding]) -> Option<Stages> {
+    pub fn new<'a>(run: &Run, findings: impl IntoIterator<Item = &'a Finding>) -> Option<Stages> {
         let mut followers: Vec<Vec<(UnitId, u8)>> = vec![Vec::new(); run.units.len()];
         let mut pending = Vec::new();
-        for repair in findings.iter().flat_map(|finding| &finding.repairs) {
+        for repair in findings.into_iter().flat_map(|finding| &finding.repairs) {
             match *repair {
                 Repair::AddEdge { from, to } => followers[to.index()].push((from, 0)),
                 Repair::Split { unit, after, .. } => {
@@ -58,7 +58,7 @@ pub(crate) fn plan_splits(run: &Run, findings: &mut [Finding]) {
     if !findings.iter().flat_map(|finding| &finding.repairs).any(is_split) {
         return;
     }
-    let planned = Stages::new(run, findings);
+    let planned = Stages::new(run, &*findings);
     for finding in findings {
         finding.repairs.retain(|repair| planned.is_some() || !is_split(repair));
         for repair in &mut finding.repairs {

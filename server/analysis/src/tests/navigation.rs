@@ -77,7 +77,7 @@ fn an_installer_shows_its_kinds_and_the_objects_that_need_them() {
     let Fixture { workspace, file, .. } = Fixture::new(&release);
     let texts = |labels: Vec<crate::Label>| labels.into_iter().map(|it| it.text).collect::<Vec<_>>();
     assert_eq!(texts(workspace.lenses(file)), ["Installs 6 kinds, needed by 2 objects"]);
-    assert_eq!(texts(workspace.stage_hints(file)), ["stage 1 of 2"]);
+    assert_eq!(texts(workspace.stage_hints(file)), ["stage 1 of 2 once split"]);
 
     for word in ["kind: Custom", "{kind: Po", "stor"] {
         let crd = CRD.replacen(word, &format!("{word}‸"), 1);

@@ -5,22 +5,20 @@ use std::path::Path;
 use kubestage_model::{Run, Timing};
 use rustc_hash::FxHashSet;
 
+use super::Kind;
 use crate::marks::NAMES_FOLDERS;
 use crate::repository::{folders_below_top, is_for_bootstrap};
 use crate::{Context, unapplied};
 
 /// Such a one is switched off, or reached by a path that could not be worked out. Flux and Argo CD both apply its CRDs
-/// first, so it is not blamed for holding them.
+/// first, and under Flux what it waits for may bring those of its releases, so no order inside it is known.
 pub(crate) fn leave_to_controller(run: &mut Run, cx: &Context) {
     for contents in run.units.iter_mut().map(|unit| &mut unit.contents) {
-        let used: FxHashSet<_> = contents.objects.iter().map(|it| &it.gvk.name).collect();
-        let uses_own_crd =
-            contents.provisions.iter().filter_map(|it| it.what.definition()).any(|it| used.contains(&it.name));
-        if uses_own_crd && !is_for_bootstrap(&run.anchor) && is_among_applied(&run.anchor, cx) {
-            let crds = contents.provisions.iter_mut().filter(|it| it.what.definition().is_some());
-            crds.for_each(|it| it.timing = Timing::at(0));
-            contents.objects.iter_mut().for_each(|it| it.timing.looked_up = it.timing.looked_up.max(1));
-            run.procedure = None;
+        let own: FxHashSet<_> = contents.provisions.iter().filter_map(|it| Some(&it.what.definition()?.name)).collect();
+        let is_telling = |kind| own.contains(kind) || Kind::of(kind) == Some(Kind::HelmRelease);
+        let may_be_blamed = contents.objects.iter().any(|it| is_telling(&it.gvk.name));
+        if may_be_blamed && !is_for_bootstrap(&run.anchor) && is_among_applied(&run.anchor, cx) {
+            contents.objects.iter_mut().for_each(|it| it.timing = Timing::LAST);
         }
     }
 }

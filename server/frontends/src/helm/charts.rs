@@ -60,7 +60,8 @@ impl FrontEnd for Charts {
         let (name, span) = package.as_ref().as_ref().map_or(("", file.span().at_start()), |it| (it.name(), it.span));
         let release = Release {
             chart: Chart::Local(entry.anchor.to_path_buf()),
-            name: Value::str("release-name", span),
+            // As short as can be, so that no name is too long because of it.
+            name: Value::str("a", span),
             namespace: Value::str("default", span),
             values: values::empty(span),
             skip_crds: None,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use kubestage_kinds::builtin;
 use kubestage_kinds::catalog::Truth;
-use kubestage_model::{Contents, Edge, Lookup, Presence, Provided, Run, Timing, Tool, Unit, UnitId, syntax_finding};
+use kubestage_model::{Contents, Edge, Lookup, Presence, Provided, Run, Timing, Unit, UnitId, syntax_finding};
 use kubestage_syntax::{Entry, Span, Text, Value};
 use smol_str::{SmolStr, format_smolstr};
 
@@ -14,9 +14,13 @@ use super::release::{self, helm_release};
 use super::repair::{Declared, Releases};
 use super::state::{Loader, State, items, matching};
 use super::templates::Scope;
-use super::{HELMFILE, HELMFILE_FOLDER, Invocation, is_state_name};
+use super::{HELMFILE, Invocation, is_state_name};
 use crate::helm::{self, step, values};
 use crate::{Context, Lowered, kubectl};
+
+/// Only `helm template` takes this option, so something picks the CRDs out of what the file prints, and applies them
+/// before any other file is installed.
+const INCLUDE_CRDS: &str = "--include-crds";
 
 struct Lowering<'a> {
     invocation: &'a Invocation,
@@ -26,12 +30,10 @@ struct Lowering<'a> {
 }
 
 /// What a helmfile is given by the command or the helmfile above it.
-#[derive(Clone)]
 struct Call {
     span: Span,
     overrides: Value,
     selectors: Vec<String>,
-    tool: &'static Tool,
 }
 
 /// The run, and the environments that its files declare.
@@ -49,12 +51,15 @@ pub(super) fn lower(
         let given = Value::map([Entry::new("values", Value::list(invocation.state_values.clone(), span))], span);
         let scope = Scope { folder: file.folder(), environment, values: &values::empty(span), release: None };
         let overrides = loader.layers(&given, &scope);
-        let call = Call { span, overrides, selectors: invocation.selectors.clone(), tool: &HELMFILE };
+        let call = Call { span, overrides, selectors: invocation.selectors.clone() };
         lowering.add_path(path, &call, None, &mut loader);
     }
     let Lowering { mut run, releases, .. } = lowering;
     run.labels.push(format_smolstr!("helmfile environment {environment}"));
     run.labels.extend(invocation.label.clone());
+    if run.units.iter().all(|unit| unit.contents.objects.is_empty()) {
+        run.labels.push(kubectl::PREPARES.into());
+    }
     run.follows = invocation.follows.iter().cloned().chain([kubectl::PREPARES.into()]).collect();
     run.findings.extend(loader.errors.iter().map(syntax_finding));
     (Lowered { run, speller: Some(Box::new(Releases(releases))) }, loader.declared)
@@ -69,26 +74,28 @@ fn state_files(path: &Path, cx: &Context) -> Vec<std::path::PathBuf> {
 impl Lowering<'_> {
     /// Adds what starts once `start` is finished, and returns the unit that stands for its end.
     fn add_path(&mut self, path: &Path, call: &Call, mut start: Option<UnitId>, loader: &mut Loader) -> UnitId {
-        let files = state_files(path, loader.cx);
+        let mut files = state_files(path, loader.cx);
+        let lists_crds =
+            |path: &Path, cx: &Context| cx.reader.peek(path).is_ok_and(|it| it.text.contains(INCLUDE_CRDS));
+        files.sort_by_cached_key(|path| !lists_crds(path, loader.cx));
         let is_parallel = files.len() > 1 && !self.invocation.is_sequential;
-        let call = Call { tool: if is_parallel { &HELMFILE_FOLDER } else { call.tool }, ..call.clone() };
         let mut ends: Vec<UnitId> = start.into_iter().collect();
         for path in files {
             let end = loader.enter(&path, |loader, file| {
                 let state = loader.load(file, call.overrides.clone());
-                self.add_state(&state, &call, start, loader)
+                self.add_state(&state, call, start, loader)
             });
             let end = end.unwrap_or_else(|| self.add_unseen("a helmfile could not be loaded", call.span, start));
-            start = if is_parallel { start } else { Some(end) };
+            start = if is_parallel && !lists_crds(&path, loader.cx) { start } else { Some(end) };
             ends.push(end);
         }
-        self.add_unit(Unit::new("helmfile", call.span, call.tool), ends)
+        self.add_unit(Unit::new("helmfile", call.span, &HELMFILE), ends)
     }
 
     fn add_state(&mut self, state: &State, call: &Call, mut start: Option<UnitId>, loader: &mut Loader) -> UnitId {
         let environments = state.spec.get("environments").filter(|it| !it.open && !it.entries().is_empty());
         if loader.environment != "default" && environments.is_some_and(|it| it.get(loader.environment).is_none()) {
-            return self.add_unit(Unit::new("helmfile", call.span, call.tool), start);
+            return self.add_unit(Unit::new("helmfile", call.span, &HELMFILE), start);
         }
         for nested in items(&state.spec, "helmfiles") {
             let reference = nested.get("path").unwrap_or(&nested);
@@ -97,7 +104,6 @@ impl Lowering<'_> {
                 span: reference.span,
                 overrides: values::merge(&call.overrides, &loader.layers(&nested, &state.scope(loader.environment))),
                 selectors: if nested.get("selectors").is_some() { selectors } else { call.selectors.clone() },
-                ..*call
             };
             match reference.as_str() {
                 Some(pattern) => {
@@ -124,7 +130,7 @@ impl Lowering<'_> {
         }
         self.add_needs(first);
         let ends: Vec<UnitId> = self.releases[first..].iter().map(|it| it.last).chain(start).collect();
-        self.add_unit(Unit::new("helmfile", call.span, call.tool), ends)
+        self.add_unit(Unit::new("helmfile", call.span, &HELMFILE), ends)
     }
 
     fn add_release(
@@ -139,7 +145,7 @@ impl Lowering<'_> {
         let span = written.entry("name").map_or(written.span, Entry::span);
         let (is_installed, switch) = release::is_installed(&entry, state);
         let is_on = is_installed.min(release::is_selected(&entry, state, &call.selectors));
-        let mut unit = Unit::new(entry.str_at(&["name"]).unwrap_or("release"), span, call.tool);
+        let mut unit = Unit::new(entry.str_at(&["name"]).unwrap_or("release"), span, &HELMFILE);
         // A release that is off is rendered too, so that its files are not taken for another tool's.
         let release = helm_release(&entry, span, state, loader);
         let contents = helm::install(&release, loader.cx);
@@ -202,8 +208,7 @@ fn is_validated(entry: &Value, state: &State) -> bool {
 
 fn as_sent(mut contents: Contents, entry: &Value, lookup: Lookup, span: Span, state: &State) -> Contents {
     contents.anchor_at(span);
-    // Only `helm template` takes this option, so something else picks the CRDs out of what the file prints.
-    if state.arguments("args").any(|it| it.as_str() == Some("--include-crds")) {
+    if state.arguments("args").any(|it| it.as_str() == Some(INCLUDE_CRDS)) {
         contents.objects.clear();
     }
     if lookup == Lookup::Plan {

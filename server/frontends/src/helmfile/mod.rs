@@ -26,13 +26,10 @@ static HELMFILE: Tool = Tool {
     plan: "`helmfile apply`",
     apply: "helmfile",
     edge: "`needs`",
+    edge_between_plans: "both files to `helmfiles`, in order",
     plan_advice: "It diffs every release of a file before it installs any, so set `disableValidationOnInstall: true`.",
     ..HELM
 };
-
-/// For the files of one folder, which `needs` cannot order.
-static HELMFILE_FOLDER: Tool =
-    Tool { edge: "`needs` within one file, or list the files in order under `helmfiles`", ..HELMFILE };
 
 pub struct Helmfiles;
 

@@ -61,7 +61,8 @@ fn is_placeholder(string: &str) -> bool {
 /// What an example has where its reader is to put a secret of their own.
 fn asks_for_secret(string: &str) -> bool {
     let string = string.to_ascii_lowercase().replace(['-', '_', ' '], "");
-    string.starts_with("xxx") || ["base64", "changeme", "replace", "your"].iter().any(|it| string.contains(it))
+    ["xxx", "some", "base64"].iter().any(|it| string.starts_with(it))
+        || ["base64encoded", "changeme", "replace", "your"].iter().any(|it| string.contains(it))
 }
 
 /// Whether a text that does not parse is one that something fills in first.

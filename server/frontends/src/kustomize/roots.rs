@@ -93,7 +93,7 @@ impl FrontEnd for Kustomizations {
 }
 
 fn is_base(folder: &Path, cx: &Context) -> bool {
-    folders_below_top(folder, cx).iter().filter_map(|it| it.file_name()).any(|it| is_among(it, &["base", "bases"]))
+    folders_below_top(folder, cx).iter().filter_map(|it| it.file_name()).any(|it| is_among(it, "base bases"))
 }
 
 /// `operator-sdk` makes a bundle of an operator, its samples and these.

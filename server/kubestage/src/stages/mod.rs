@@ -77,7 +77,8 @@ impl Plan<'_> {
             (_, 1) => String::new(),
             (number, count) => format!(", part {number} of {count}"),
         };
-        format!("{} ({}{part})", self.path(&step.anchor), program.trim_start_matches("./"))
+        let place = if *step.anchor == *self.folder { "this folder".into() } else { self.path(&step.anchor) };
+        format!("{place} ({}{part})", program.trim_start_matches("./"))
     }
 
     fn left_out(&self) -> impl Iterator<Item = (String, String)> {

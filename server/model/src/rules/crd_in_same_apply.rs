@@ -8,7 +8,9 @@ pub const EXPLANATION: &str = r#"One step holds both a CRD and an object of its 
 `kubectl apply` and Helm resolve every kind before they create anything, and the instances of one `for_each` start
 together. Putting the CRD first in the file does not help. A second run works, because the first one created the CRD.
 
-Apply the CRD in a step of its own: another file, another resource, or a chart's `crds/` folder."#;
+Apply the CRD in a step of its own: another file, another resource, or a chart's `crds/` folder.
+
+More than three objects with the same cause share one finding, which lists the others."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
     let Verdict::SameUnit(installer) = subject.verdict else { return None };

@@ -18,7 +18,10 @@ Any reference counts as a dependency, also through locals, variables, outputs an
 order and changes nothing else. It is not offered where it would close a cycle.
 
 It is a warning where the tool keeps retrying. It is information where only the name of a chart or URL suggests
-that it installs the CRD."#;
+that it installs the CRD.
+
+The objects that one dependency would mend share one finding, which lists the others. So do more than three places that
+only retry for the same installer. An ignore comment at that finding silences them all."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
     if subject.verdict.blamed().is_none() {
