@@ -25,8 +25,8 @@ pub fn check(contents: &Contents, run: &Run) -> Vec<Finding> {
                 Some(position) => unit.after.push(kubestage_model::Edge { to: UnitId(position as u32), span }),
                 None if sees_all => {
                     let message = format!(
-                        "{} fails: this annotation orders only the objects of one resource, and `{target}` is not among them. \
-                         Use `dependsOn`.",
+                        "{} fails: this annotation orders only the objects of one resource, and `{target}` is not \
+                         among them. Use `dependsOn`.",
                         PROVIDER.plan
                     );
                     findings.push(Finding::error(Code::MissingDependency, span, message));

@@ -3,9 +3,10 @@
 use kubestage_kinds::Gvk;
 use kubestage_syntax::{Entry, Late, Span, Text, Value};
 
+use super::blocks::nested;
 use super::config::Kind;
 use super::eval::{Cause, Evaluator, OTHER_KEYS, UNKNOWN_KEY, convert, deep_late, split_documents};
-use super::instances::{Evaluation, Instance, Site, nested};
+use super::instances::{Evaluation, Instance, Site};
 use super::tree::{Callee, Place};
 
 impl Evaluation<'_> {

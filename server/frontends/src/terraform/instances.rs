@@ -4,19 +4,18 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use kubestage_model::Presence;
-use kubestage_syntax::hcl::{Block, Body, Expr, ExprKind, Step, edit};
+use kubestage_syntax::hcl::{Expr, ExprKind, Step, edit};
 use kubestage_syntax::{Entry, Late, Span, Value};
 use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
+use super::blocks::body_value;
 use super::config::{Kind, address_of};
 use super::eval::{Evaluator, Scope, Session, UNKNOWN_KEY, convert, deep_late, members};
 use super::tree::{Place, Tree};
 
 /// How many instances of resources and modules one root may have. Past that, a repetition counts as unknown.
 const MOST_INSTANCES: usize = 100_000;
-const META_ARGUMENTS: [&str; 5] = ["count", "for_each", "depends_on", "provider", "providers"];
-const META_BLOCKS: [&str; 3] = ["lifecycle", "provisioner", "connection"];
 
 pub struct Evaluation<'a> {
     pub tree: &'a Tree,
@@ -319,69 +318,4 @@ impl Scope for InModule<'_, '_> {
         };
         Some((value, 1))
     }
-}
-
-/// The arguments of a block as a map, with each type of nested block as a list.
-pub fn body_value(evaluator: &mut Evaluator, block: &Block) -> Value {
-    let is_top_level = !block.labels.is_empty();
-    let attributes =
-        block.body.attributes.iter().filter(|it| !is_top_level || !META_ARGUMENTS.contains(&it.name.as_str()));
-    let mut entries: Vec<Entry> = attributes
-        .map(|it| Entry { key: it.name.clone(), key_span: it.name_span, value: evaluator.eval(&it.value) })
-        .collect();
-    for nested in
-        block.body.blocks.iter().filter(|nested| !is_top_level || !META_BLOCKS.contains(&nested.kind.as_str()))
-    {
-        let key = block_type(nested);
-        if entries.iter().all(|entry| entry.key != key) {
-            entries.push(Entry {
-                key: key.into(),
-                key_span: nested.header,
-                value: blocks_value(evaluator, &block.body, key),
-            });
-        }
-    }
-    Value::map(entries, block.braces)
-}
-
-/// The nested blocks of one type, `dynamic` ones expanded.
-pub fn blocks_value(evaluator: &mut Evaluator, body: &Body, wanted: &str) -> Value {
-    let (mut items, mut open, mut span) = (Vec::new(), false, None);
-    for block in body.blocks.iter().filter(|block| block_type(block) == wanted) {
-        span.get_or_insert(block.header);
-        if block.kind != "dynamic" {
-            items.push(body_value(evaluator, block));
-            continue;
-        }
-        let collection = block.body.expr("for_each").map_or(Value::unknown(block.header), |expr| evaluator.eval(expr));
-        open |= collection.open || collection.is_unknown();
-        let iterator = match block.body.expr("iterator").map(|expr| &expr.kind) {
-            Some(ExprKind::Variable(name, _)) => name,
-            _ => wanted,
-        };
-        for (key, value) in members(&collection) {
-            let name =
-                (iterator.into(), Value::map([Entry::new("key", key), Entry::new("value", value)], block.header));
-            items.extend(
-                block
-                    .body
-                    .blocks_of("content")
-                    .next()
-                    .map(|it| evaluator.with([name], |evaluator| body_value(evaluator, it))),
-            );
-        }
-    }
-    Value::list(items, span.unwrap_or_default()).opened(open)
-}
-
-fn block_type(block: &Block) -> &str {
-    if block.kind == "dynamic" { block.label(0) } else { &block.kind }
-}
-
-/// Nested blocks, however they are written: as blocks, as a list of objects, or as one object.
-pub fn nested<'v>(arguments: &'v Value, key: &str) -> &'v [Value] {
-    arguments
-        .get(key)
-        .filter(|it| !it.is_null())
-        .map_or(&[], |value| value.as_list().unwrap_or(std::slice::from_ref(value)))
 }

@@ -1,6 +1,7 @@
 //! Terraform and OpenTofu: each root module is a run.
 
 mod attributes;
+mod blocks;
 mod config;
 mod eval;
 mod instances;

@@ -5,9 +5,10 @@ use kubestage_syntax::hcl::{Block, Expr, ExprKind};
 use kubestage_syntax::{Late, Value};
 use smol_str::{SmolStr, format_smolstr};
 
+use super::blocks::nested;
 use super::config::{Declaration, Kind, Module};
 use super::eval::{convert, deep_late};
-use super::instances::{Evaluation, Site, nested};
+use super::instances::{Evaluation, Site};
 use super::tree::{Place, Tree};
 
 /// With this many tries, which grow from 3 seconds to 30, the kubectl provider outlasts most installers.

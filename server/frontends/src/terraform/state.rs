@@ -3,9 +3,10 @@
 use kubestage_syntax::Value;
 use smol_str::{SmolStr, format_smolstr};
 
+use super::blocks::{body_value, nested};
 use super::config::Kind;
 use super::eval::{Evaluator, Session};
-use super::instances::{Evaluation, body_value, nested};
+use super::instances::Evaluation;
 
 impl Evaluation<'_> {
     pub fn own_state(&self) -> Option<SmolStr> {

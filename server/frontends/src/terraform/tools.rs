@@ -32,9 +32,10 @@ pub static KUBECTL_MANIFEST_SERVER_SIDE: Tool = Tool { sending: Sending::SERVER_
 
 pub static HELM_RELEASE: Tool = Tool {
     sender: "Helm",
-    plan_advice: "The provider's `manifest` experiment installs the chart as a dry run, and `depends_on` does not help. \
-                  Turn the experiment off, or apply the release from a later root.",
-    unit_advice: "Helm resolves every template before it creates any, so the CRD belongs in `crds/` or in a release of its own.",
+    plan_advice: "The provider's `manifest` experiment installs the chart as a dry run, and `depends_on` does not \
+                  help. Turn the experiment off, or apply the release from a later root.",
+    unit_advice: "Helm resolves every template before it creates any, so the CRD belongs in `crds/` or in a \
+                  release of its own.",
     ..TERRAFORM
 };
 

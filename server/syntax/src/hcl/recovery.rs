@@ -9,7 +9,8 @@ use super::{Block, Body, Failure, parse_body};
 use crate::Span;
 use crate::edit::{line_end, line_start};
 
-/// An unclosed bracket or quote swallows what follows it, so the file is cut before each line that starts with one of these.
+/// An unclosed bracket or quote swallows what follows it, so the file is cut before each line that starts with one of
+/// these.
 const TOP_LEVEL: [&str; 15] = [
     "check",
     "data",

@@ -13,6 +13,8 @@ use crate::pulumi::declaration::{Flow, Target};
 
 /// The package of the names that need no import.
 pub const BUILTINS: &str = "builtins";
+/// The longest `range` that is followed round by round.
+const MOST_ROUNDS: i64 = 1_000;
 
 /// Whether the package cannot hand out a resource that it was not given.
 pub fn holds_no_resources(path: &str) -> bool {
@@ -290,9 +292,6 @@ impl Interpreter<'_> {
         )
     }
 }
-
-/// The longest `range` that is followed round by round.
-const MOST_ROUNDS: i64 = 1_000;
 
 fn dedent(text: &Text) -> Text {
     let lines = || text.as_str().split_inclusive('\n');

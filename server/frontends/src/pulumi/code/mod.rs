@@ -10,6 +10,7 @@ mod library;
 mod methods;
 mod modules;
 mod naming;
+mod node_files;
 mod parse;
 mod python;
 pub mod repair;

@@ -49,6 +49,27 @@ pub struct Source<'a> {
     depth: Cell<usize>,
 }
 
+/// Lowers the expressions of one language.
+pub trait Language {
+    fn source(&self) -> &Source<'_>;
+
+    /// [`Language::expression`], without the limit on nesting.
+    fn unnested(&self, node: Node) -> Expr;
+
+    fn expression(&self, node: Node) -> Expr {
+        self.source().nested(|| self.unnested(node)).unwrap_or_else(|| Expr::unknown(self.source().span(node)))
+    }
+
+    /// Null where there is no node.
+    fn optional(&self, node: Option<Node>, span: Span) -> Expr {
+        node.map_or(Expr::null(span), |it| self.expression(it))
+    }
+
+    fn part(&self, node: Node, field: &str) -> Expr {
+        self.optional(node.child_by_field_name(field), self.source().span(node))
+    }
+}
+
 /// The named children, without comments.
 pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()

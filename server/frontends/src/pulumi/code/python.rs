@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
-use kubestage_syntax::{Span, Text, Value};
+use kubestage_syntax::{Text, Value};
 use smol_str::SmolStr;
 use tree_sitter::Node;
 
-use super::parse::{Source, children, first_child, template};
+use super::parse::{Language, Source, children, first_child, template};
 use super::tree::{Block, CONSTRUCTOR, Class, Expr, Function, Item, Key, Listing, Receiver, Stmt, Term};
 
 pub fn module(source: &Source, root: Node) -> Vec<Stmt> {
@@ -222,16 +222,48 @@ impl Python<'_> {
         Listing { span: self.source.span(node), items: nodes.into_iter().map(|it| self.item(it)).collect() }
     }
 
-    fn part(&self, node: Node, field: &str) -> Expr {
-        self.optional(node.child_by_field_name(field), self.source.span(node))
+    fn comprehension(&self, node: Node) -> Term {
+        let (span, parts) = (self.source.span(node), children(node));
+        let Some((body, clauses)) = parts.split_first().filter(|_| parts.len() < kubestage_syntax::limits::DEPTH)
+        else {
+            return Term::Opaque(Vec::new());
+        };
+        let statement = clauses.iter().rfold(Stmt::Collect(self.item(*body)), |inner, clause| match clause.kind() {
+            "for_in_clause" => {
+                Stmt::For(self.part(*clause, "left"), self.part(*clause, "right"), Block::of(inner, span))
+            }
+            _ => Stmt::If(self.optional(first_child(*clause), span), Block::of(inner, span), Block::default()),
+        });
+        let empty =
+            if body.kind() == "pair" { Term::Object(Default::default()) } else { Term::List(Default::default()) };
+        Term::Comprehension(Expr::new(empty, span).into(), statement.into())
     }
 
-    fn optional(&self, node: Option<Node>, span: Span) -> Expr {
-        node.map_or(Expr::null(span), |it| self.expression(it))
+    fn string(&self, node: Node) -> Expr {
+        let (span, mut parts, mut text) = (self.source.span(node), Vec::new(), Text::default());
+        let prefix = self.source.text(node).split(['"', '\'']).next().unwrap_or_default();
+        let doubled: &[char] = if prefix.contains(['f', 'F']) { &['{', '}'] } else { &[] };
+        for child in children(node) {
+            match child.kind() {
+                "string_content" => {
+                    self.source.push_characters(&mut text, child.byte_range(), prefix.contains(['r', 'R']), doubled)
+                }
+                "interpolation" => {
+                    parts.push(Expr::literal(Value::text(std::mem::take(&mut text), span)));
+                    let value = self.part(child, "expression");
+                    let is_formatted = child.named_child_count() > 1;
+                    parts.push(if is_formatted { Expr::new(Term::Opaque(vec![value]), span) } else { value });
+                }
+                _ => {}
+            }
+        }
+        template(parts, text, span)
     }
+}
 
-    fn expression(&self, node: Node) -> Expr {
-        self.source.nested(|| self.unnested(node)).unwrap_or_else(|| Expr::unknown(self.source.span(node)))
+impl Language for Python<'_> {
+    fn source(&self) -> &Source<'_> {
+        self.source
     }
 
     fn unnested(&self, node: Node) -> Expr {
@@ -282,43 +314,5 @@ impl Python<'_> {
             _ => Term::Opaque(all()),
         };
         Expr::new(term, span)
-    }
-
-    fn comprehension(&self, node: Node) -> Term {
-        let (span, parts) = (self.source.span(node), children(node));
-        let Some((body, clauses)) = parts.split_first().filter(|_| parts.len() < kubestage_syntax::limits::DEPTH)
-        else {
-            return Term::Opaque(Vec::new());
-        };
-        let statement = clauses.iter().rfold(Stmt::Collect(self.item(*body)), |inner, clause| match clause.kind() {
-            "for_in_clause" => {
-                Stmt::For(self.part(*clause, "left"), self.part(*clause, "right"), Block::of(inner, span))
-            }
-            _ => Stmt::If(self.optional(first_child(*clause), span), Block::of(inner, span), Block::default()),
-        });
-        let empty =
-            if body.kind() == "pair" { Term::Object(Default::default()) } else { Term::List(Default::default()) };
-        Term::Comprehension(Expr::new(empty, span).into(), statement.into())
-    }
-
-    fn string(&self, node: Node) -> Expr {
-        let (span, mut parts, mut text) = (self.source.span(node), Vec::new(), Text::default());
-        let prefix = self.source.text(node).split(['"', '\'']).next().unwrap_or_default();
-        let doubled: &[char] = if prefix.contains(['f', 'F']) { &['{', '}'] } else { &[] };
-        for child in children(node) {
-            match child.kind() {
-                "string_content" => {
-                    self.source.push_characters(&mut text, child.byte_range(), prefix.contains(['r', 'R']), doubled)
-                }
-                "interpolation" => {
-                    parts.push(Expr::literal(Value::text(std::mem::take(&mut text), span)));
-                    let value = self.part(child, "expression");
-                    let is_formatted = child.named_child_count() > 1;
-                    parts.push(if is_formatted { Expr::new(Term::Opaque(vec![value]), span) } else { value });
-                }
-                _ => {}
-            }
-        }
-        template(parts, text, span)
     }
 }

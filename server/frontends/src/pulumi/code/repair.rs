@@ -218,6 +218,7 @@ pub fn remove_property(
     let interpreter = replay(project, stack, cx, None)?;
     let listing = interpreter.heap.table_of(&interpreter.sites[unit.index()].properties)?.origin.clone()?;
     let file = cx.reader.file(listing.span.file).ok()?;
-    let is_property = |it: &&Item| matches!(&it.key, Key::Named(key) if schema_name(file.text[key.span.range()].trim_matches(['"', '\''])) == property);
+    let name_of = |key: Span| schema_name(file.text[key.range()].trim_matches(['"', '\'']));
+    let is_property = |it: &&Item| matches!(&it.key, Key::Named(key) if name_of(key.span) == property);
     Some(vec![edit::remove(&file.text, &listing, listing.items.iter().find(is_property)?)])
 }

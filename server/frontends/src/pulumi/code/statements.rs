@@ -8,6 +8,9 @@ use super::heap::{Kind, Role, TableId, Val};
 use super::tree::{Block, Expr, Key, Stmt, Term};
 use crate::pulumi::declaration::Flow;
 
+/// Writes of a branch that one step of evaluation pays for searching.
+const WRITES_PER_STEP: usize = 16;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Next,
@@ -174,7 +177,9 @@ impl Interpreter<'_> {
         let mut writes: Vec<Write> = Vec::new();
         for (table, key, old) in std::mem::replace(&mut self.undo, outer).writes.into_iter().rev() {
             let value = self.heap[table].set(&key, span, old.unwrap_or(Val::null(span)));
-            if self.afford(writes.len() / 16) && !writes.iter().any(|it| (it.table, &it.key) == (table, &key)) {
+            if self.afford(writes.len() / WRITES_PER_STEP)
+                && !writes.iter().any(|it| (it.table, &it.key) == (table, &key))
+            {
                 writes.extend(value.map(|value| Write { table, key, value }));
             }
         }

@@ -3,7 +3,7 @@
 use kubestage_syntax::{Span, Text, Value};
 use tree_sitter::Node;
 
-use super::parse::{Source, children, first_child, template};
+use super::parse::{Language, Source, children, first_child, template};
 use super::tree::{Block, CONSTRUCTOR, Class, Expr, Function, Item, Key, Listing, Receiver, Stmt, Term};
 
 pub fn module(source: &Source, root: Node) -> Vec<Stmt> {
@@ -273,16 +273,40 @@ impl TypeScript<'_> {
         Listing { span: self.source.span(node), items: children(node).into_iter().map(|it| self.item(it)).collect() }
     }
 
-    fn part(&self, node: Node, field: &str) -> Expr {
-        self.optional(node.child_by_field_name(field), self.source.span(node))
+    fn call(&self, node: Node) -> Expr {
+        let (span, is_new) = (self.source.span(node), node.kind() == "new_expression");
+        let arguments = node.child_by_field_name("arguments");
+        if let Some(text) = arguments.filter(|it| it.kind() == "template_string") {
+            let is_plain = self.source.text_of(node, "function").ends_with("interpolate");
+            return if is_plain { self.string(text) } else { Expr::new(Term::Opaque(vec![self.string(text)]), span) };
+        }
+        let mut callee = self.part(node, if is_new { "constructor" } else { "function" });
+        if callee.bound_name().is_some_and(|name| name == "super") {
+            let place = callee.span;
+            callee = callee.field(CONSTRUCTOR, place);
+        }
+        callee.call(arguments.map(|it| self.listing(it)).unwrap_or_default(), span)
     }
 
-    fn optional(&self, node: Option<Node>, span: Span) -> Expr {
-        node.map_or(Expr::null(span), |it| self.expression(it))
+    fn string(&self, node: Node) -> Expr {
+        let (span, mut parts, mut text) = (self.source.span(node), Vec::new(), Text::default());
+        let mut start = node.start_byte() + 1;
+        let is_template = node.kind() == "template_string";
+        let inner = if is_template { children(node) } else { Vec::new() };
+        for hole in inner.into_iter().filter(|it| it.kind() == "template_substitution") {
+            self.source.push_characters(&mut text, start..hole.start_byte(), false, &[]);
+            parts.push(Expr::literal(Value::text(std::mem::take(&mut text), span)));
+            parts.push(self.optional(first_child(hole), span));
+            start = hole.end_byte();
+        }
+        self.source.push_characters(&mut text, start..node.end_byte() - 1, false, &[]);
+        template(parts, text, span)
     }
+}
 
-    fn expression(&self, node: Node) -> Expr {
-        self.source.nested(|| self.unnested(node)).unwrap_or_else(|| Expr::unknown(self.source.span(node)))
+impl Language for TypeScript<'_> {
+    fn source(&self) -> &Source<'_> {
+        self.source
     }
 
     fn unnested(&self, node: Node) -> Expr {
@@ -330,35 +354,5 @@ impl TypeScript<'_> {
             _ => Term::Opaque(children(node).into_iter().map(|it| self.expression(it)).collect()),
         };
         Expr::new(term, span)
-    }
-
-    fn call(&self, node: Node) -> Expr {
-        let (span, is_new) = (self.source.span(node), node.kind() == "new_expression");
-        let arguments = node.child_by_field_name("arguments");
-        if let Some(text) = arguments.filter(|it| it.kind() == "template_string") {
-            let is_plain = self.source.text_of(node, "function").ends_with("interpolate");
-            return if is_plain { self.string(text) } else { Expr::new(Term::Opaque(vec![self.string(text)]), span) };
-        }
-        let mut callee = self.part(node, if is_new { "constructor" } else { "function" });
-        if callee.bound_name().is_some_and(|name| name == "super") {
-            let place = callee.span;
-            callee = callee.field(CONSTRUCTOR, place);
-        }
-        callee.call(arguments.map(|it| self.listing(it)).unwrap_or_default(), span)
-    }
-
-    fn string(&self, node: Node) -> Expr {
-        let (span, mut parts, mut text) = (self.source.span(node), Vec::new(), Text::default());
-        let mut start = node.start_byte() + 1;
-        let is_template = node.kind() == "template_string";
-        let inner = if is_template { children(node) } else { Vec::new() };
-        for hole in inner.into_iter().filter(|it| it.kind() == "template_substitution") {
-            self.source.push_characters(&mut text, start..hole.start_byte(), false, &[]);
-            parts.push(Expr::literal(Value::text(std::mem::take(&mut text), span)));
-            parts.push(self.optional(first_child(hole), span));
-            start = hole.end_byte();
-        }
-        self.source.push_characters(&mut text, start..node.end_byte() - 1, false, &[]);
-        template(parts, text, span)
     }
 }

@@ -90,7 +90,8 @@ fn through_outputs(editor: &Editor, way: &[Place]) -> Option<Target> {
             return None;
         }
         let block = format!(
-            "output \"{name}\" {{\n  description = \"Depend on this to wait for {installer_name}.\"\n  value       = true\n  depends_on  = [{}]\n}}",
+            "output \"{name}\" {{\n  description = \"Depend on this to wait for {installer_name}.\"\n  \
+             value       = true\n  depends_on  = [{}]\n}}",
             target.address
         );
         target.edits.push(editor.add_declaration(*inner, Kind::Output, &block)?);
@@ -115,7 +116,9 @@ fn through_variables(editor: &Editor, way: &[Place], target: &Target, installer_
         let name = if is_passed { wanted.clone() } else { editor.unused_name(&[inner.node], "var.", &wanted) };
         if !is_passed {
             let block = format!(
-                "variable \"{name}\" {{\n  description = \"Anything that is ready only once {installer_name} is applied.\"\n  type        = any\n  default     = null\n}}"
+                "variable \"{name}\" {{\n  \
+                 description = \"Anything that is ready only once {installer_name} is applied.\"\n  \
+                 type        = any\n  default     = null\n}}"
             );
             edits.push(editor.add_argument(*call, &format!("{name} = {value}"))?);
             edits.push(editor.add_declaration(*inner, Kind::Variable, &block)?);

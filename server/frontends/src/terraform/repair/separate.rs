@@ -62,9 +62,8 @@ fn edits(editor: &Editor, place: Place) -> Result<Vec<TextEdit>, Refusal> {
     };
     let filtered = |negation: &str| {
         let collection = file.text[for_each.span.range()].replace("\r\n", "\n").replace('\n', "\n  ");
-        format!(
-            "{{\n    for key, value in {collection} : key => value\n    if {negation}contains({FIRST_KINDS:?}, {kind})\n  }}"
-        )
+        let condition = format!("{negation}contains({FIRST_KINDS:?}, {kind})");
+        format!("{{\n    for key, value in {collection} : key => value\n    if {condition}\n  }}")
     };
     let name = |suffix: &str| {
         unused_name(&format!("{}_{suffix}", declaration.name()), |it| {
@@ -82,7 +81,8 @@ fn edits(editor: &Editor, place: Place) -> Result<Vec<TextEdit>, Refusal> {
     );
 
     let handover = if is_kubectl {
-        // Its provider makes up the keys, so nothing is moved by key: both resources are new, and apply over what is there.
+        // Its provider makes up the keys, so nothing is moved by key. Both resources are new, and apply over what is
+        // there.
         let second = name("objects");
         draft.replace(block.header, format!("resource \"{type_name}\" \"{second}\""));
         editor.rename_references(place, &format!("{type_name}.{second}"), |_| None, &mut draft)?;
@@ -96,7 +96,7 @@ fn edits(editor: &Editor, place: Place) -> Result<Vec<TextEdit>, Refusal> {
     draft.finish(editor.cx).ok_or_else(|| Refusal("a file could not be read".into()))
 }
 
-/// An instance that no block moves would be destroyed, so its key must not depend on anything that we may see differently.
+/// An instance that no block moves would be destroyed, so its key must depend on nothing that we may misread.
 fn moved_blocks(editor: &Editor, place: Place, new_name: &str) -> Result<String, Refusal> {
     let (tree, evaluation, address) = (editor.tree, editor.evaluation(), &editor.tree.declaration(place).address);
     let inputs = tree

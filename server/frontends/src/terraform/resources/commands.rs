@@ -6,9 +6,10 @@ use kubestage_syntax::{Text, Value};
 
 use super::Lowerer;
 use crate::kubectl::run_script;
+use crate::terraform::blocks::body_value;
 use crate::terraform::config::{Declaration, Kind};
 use crate::terraform::eval::convert;
-use crate::terraform::instances::{Instance, Site, body_value};
+use crate::terraform::instances::{Instance, Site};
 
 pub fn has_any(declaration: &Declaration) -> bool {
     on_creation(declaration).next().is_some()

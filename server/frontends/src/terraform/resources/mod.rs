@@ -160,7 +160,7 @@ impl<'l, 'a> Lowerer<'l, 'a> {
         self.needs_early(place, Some(&format!("`{}`", argument.name)), late, None);
     }
 
-    /// Notes that `what`, or with `None` the cluster, is needed while planning, if there is a reason why it comes later.
+    /// Notes that `what`, or with `None` the cluster, is needed while planning, if it is `late`.
     fn needs_early(
         &mut self,
         place: Place,

@@ -5,8 +5,9 @@ use kubestage_model::{Contents, Timing, UnitId};
 use kubestage_syntax::{Entry, Span, Value};
 
 use super::{Lowerer, unseen};
+use crate::terraform::blocks::{body_value, nested};
 use crate::terraform::eval::convert;
-use crate::terraform::instances::{Instance, Site, body_value, nested};
+use crate::terraform::instances::{Instance, Site};
 use crate::terraform::tree::Callee;
 
 /// Most modules never touch a cluster, so only a source with one of these words is taken to install things.

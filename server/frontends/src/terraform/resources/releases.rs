@@ -5,9 +5,10 @@ use kubestage_syntax::{Entry, Span, Text, Value};
 
 use super::Lowerer;
 use crate::helm::{self, Chart, Release, values};
+use crate::terraform::blocks::nested;
 use crate::terraform::config::Kind;
 use crate::terraform::eval::{convert, deep_late, without_stand_ins};
-use crate::terraform::instances::{Site, nested};
+use crate::terraform::instances::Site;
 use crate::terraform::tree::Place;
 
 /// In the order in which the provider applies them.

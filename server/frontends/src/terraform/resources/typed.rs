@@ -8,7 +8,8 @@ use kubestage_model::{Contents, Name, Object, Provided, Timing};
 use rustc_hash::FxHashMap;
 
 use super::Lowerer;
-use crate::terraform::instances::{Instance, Site, blocks_value};
+use crate::terraform::blocks::blocks_value;
+use crate::terraform::instances::{Instance, Site};
 
 /// The kind of a type such as `kubernetes_config_map_v1`, at its newest version.
 pub fn kind_of_typed(type_name: &str) -> Option<&'static Builtin> {

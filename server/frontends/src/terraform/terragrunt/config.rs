@@ -17,6 +17,8 @@ use crate::terraform::eval::{Evaluator, Scope, Session};
 pub const FILE_NAME: &str = "terragrunt.hcl";
 /// How deep `read_terragrunt_config` and `include` may nest.
 const DEEPEST_READ: usize = 8;
+/// What reading a file counts as, so that files which read each other many times over come to an end.
+const STEPS_PER_READ: usize = 100;
 
 pub struct Config {
     pub folder: PathBuf,
@@ -87,7 +89,8 @@ impl Config {
 
 impl<'a> InFile<'a> {
     fn read(path: &Path, session: &'a Session<'a>, depth: usize) -> Option<InFile<'a>> {
-        let file = session.cx.reader.read(path).ok().filter(|_| depth < DEEPEST_READ && session.spend(100))?;
+        let file =
+            session.cx.reader.read(path).ok().filter(|_| depth < DEEPEST_READ && session.spend(STEPS_PER_READ))?;
         let parsed = hcl::parse_file(&file);
         let mut this =
             InFile { session, file, parsed: parsed.clone(), includes: Vec::new(), locals: RefCell::default(), depth };

@@ -10,6 +10,8 @@ use regex::{Captures, Regex};
 use super::{Called, whole_number};
 use crate::terraform::eval::{Evaluator, convert};
 
+const WIDEST_INDENT: i64 = 1024;
+
 impl Evaluator<'_> {
     pub(super) fn string_function(&mut self, name: &str, arguments: &[Value], span: Span) -> Called {
         let text_at = |position: usize| Some(Text::of(&convert::to_string(arguments.get(position)?)?)?.into_owned());
@@ -61,11 +63,12 @@ impl Evaluator<'_> {
                     }
                     Some(made(joined))
                 }),
-            ("indent", [width, _]) => {
-                whole_number(width).filter(|it| (0..=1024).contains(it)).zip(text_at(1)).map(|(width, text)| {
+            ("indent", [width, _]) => whole_number(width)
+                .filter(|it| (0..=WIDEST_INDENT).contains(it))
+                .zip(text_at(1))
+                .map(|(width, text)| {
                     made(replace(&text, "\n", &Text::computed(&format!("\n{}", " ".repeat(width as usize)), span)))
-                })
-            }
+                }),
             ("replace", [_, _, _]) => {
                 text_at(0).zip(known(1)).zip(text_at(2)).and_then(|((text, search), replacement)| {
                     let Some(pattern) = search.strip_prefix('/').and_then(|it| it.strip_suffix('/')) else {

@@ -7,8 +7,8 @@ use kubestage_syntax::hcl::{Body, Expr, ExprKind, edit};
 use kubestage_syntax::{Span, Value};
 
 use super::{Refusal, Split};
+use crate::terraform::blocks::nested;
 use crate::terraform::config::{Kind, is_json};
-use crate::terraform::instances::nested;
 use crate::terraform::repair::editor::unused_name;
 use crate::terraform::resources::kind_of_typed;
 use crate::terraform::tree::{Callee, Place};
@@ -255,7 +255,8 @@ fn gated_import(
     let Identity { api_version, kind, namespace, name } = identity;
     let in_namespace = namespace.as_ref().map(|it| format!("  namespace = {it}\n")).unwrap_or_default();
     let data = format!(
-        "data \"kubernetes_resources\" \"{gate}\" {{\n{meta}  api_version = {api_version}\n  kind = {kind}\n{in_namespace}  {selector} = \"{prefix}{}\"\n}}",
+        "data \"kubernetes_resources\" \"{gate}\" {{\n{meta}  api_version = {api_version}\n  \
+         kind = {kind}\n{in_namespace}  {selector} = \"{prefix}{}\"\n}}",
         interpolated(name)
     );
     let found = format!("data.kubernetes_resources.{gate}");
