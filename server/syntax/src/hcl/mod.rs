@@ -5,6 +5,7 @@ mod ast;
 pub mod edit;
 mod expression;
 mod lower;
+mod quirks;
 mod recovery;
 mod template;
 #[cfg(test)]
@@ -77,7 +78,7 @@ pub fn parse_template(text: &Text) -> Result<Vec<Part>, Option<SyntaxError>> {
 struct Failure {
     range: Range<usize>,
     message: String,
-    /// The grammar refuses a few valid texts, such as `1e3`, so such a failure has to be confirmed.
+    /// The grammar refuses a few valid texts, so such a failure has to be confirmed.
     is_from_grammar: bool,
 }
 
@@ -97,6 +98,9 @@ fn parse_body(
     locate: &dyn Fn(Range<usize>) -> Span,
 ) -> Result<(Body, Tree), Failure> {
     let tree = parse_tree(source, old_tree)?;
+    if let Some(failure) = quirks::lone_carriage_return(tree.root_node(), source) {
+        return Err(failure);
+    }
     let mut lowerer = Lowerer::new(source, locate);
     let body = lowerer.file(tree.root_node());
     Ok((lowerer.finish(body)?, tree))
@@ -113,6 +117,13 @@ fn parse_tree(source: &str, old_tree: Option<&Tree>) -> Result<Tree, Failure> {
     if source.len() > LARGEST_TEXT {
         return Err(Failure::new(0..0, &format!("it is larger than {} MiB", LARGEST_TEXT >> 20)));
     }
-    let tree = PARSER.with_borrow_mut(|parser| parser.parse(source, old_tree)).expect("parsing is never cancelled");
-    if tree.root_node().has_error() { Err(recovery::first_error(tree.root_node(), source)) } else { Ok(tree) }
+    let parse = |text: &[u8], old_tree| {
+        PARSER.with_borrow_mut(|parser| parser.parse(text, old_tree)).expect("parsing is never cancelled")
+    };
+    let tree = parse(source.as_bytes(), old_tree);
+    if !tree.root_node().has_error() {
+        return Ok(tree);
+    }
+    let second = quirks::respelt(source).map(|text| parse(&text, None));
+    second.filter(|it| !it.root_node().has_error()).ok_or_else(|| recovery::first_error(tree.root_node(), source))
 }

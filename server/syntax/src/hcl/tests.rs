@@ -198,3 +198,27 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn exponents_and_spaced_splats_are_read() {
+    for (source, value) in [("1e3", 1000.0), ("2E-2", 0.02), ("15e+1", 150.0)] {
+        assert!(matches!(expression(source).kind, ExprKind::Literal(it) if it.as_float() == Some(value)), "{source}");
+    }
+    let ExprKind::Tuple(items) = expression("[a1e3[ * ].b, \"1e3 [ * ]\"]").kind else { panic!("not a tuple") };
+    assert!(matches!(&items[0].kind, ExprKind::Variable(name, steps)
+        if name == "a1e3" && matches!(steps[..], [Step::Splat(_)])));
+    assert_eq!(items[1].as_literal_str(), Some("1e3 [ * ]"));
+}
+
+#[test]
+fn a_lone_carriage_return_is_an_error_outside_comments() {
+    let error = |source: &str| parse_file(&file(source)).error.clone().map(|it| it.message);
+    for source in ["locals {\r  a = 1\r}\r", "a = 1\r\r\nb = 2\n", "a = <<E\nx\ry\nE\n"] {
+        assert_eq!(
+            error(source).as_deref(),
+            Some("a line must end in LF or CRLF, and this is a lone CR"),
+            "{source:?}"
+        );
+    }
+    assert_eq!(error("# a\rb\r\n/* \r */\r\na = 1\r\n"), None);
+}
