@@ -2,6 +2,7 @@
 
 mod code;
 mod editing;
+mod imports;
 mod mocks;
 mod yaml;
 

@@ -176,3 +176,12 @@ impl Program {
         self.gap.get_or_insert_with(|| Unevaluated { span, reason: reason.into() });
     }
 }
+
+/// To leave out a `spec` and ignore its changes is to take over an object that something else has made.
+pub fn with_ignored_spec(properties: Value, ignored: &Value) -> Value {
+    let spec = ignored.items().iter().find(|it| it.as_str() == Some("spec"));
+    match spec.filter(|_| properties.as_map().is_some() && properties.get("spec").is_none()) {
+        Some(spec) => properties.with_entry(Entry::new("spec", Value::unknown(spec.span))),
+        None => properties,
+    }
+}

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use kubestage_model::{Cluster, Edge, Lookup, Presence, Procedure, Run, Tool, Unit, UnitId, Word};
+use kubestage_kinds::Gvk;
+use kubestage_model::{Cluster, Edge, Lookup, Object, Presence, Procedure, Provided, Run, Tool, Unit, UnitId, Word};
 use kubestage_syntax::Value;
 use rustc_hash::FxHashMap;
 use smol_str::format_smolstr;
 
 use super::declaration::{Declaration, Preview, Program, Target};
-use super::manifests::Sender;
+use super::manifests::{REST, Sender};
 use super::pin::{self, LATEST, LENIENT_LOOKUP, Pin, Version};
 use super::project::{Project, Runtime, Setting, Stack};
 use super::tools;
-use super::types::{Expansion, Source, Type};
+use super::types::{Expansion, Source, Type, has_label};
 use crate::Context;
 
 /// One stack of a project.
@@ -62,6 +63,7 @@ impl Deployment {
             }
             run.add(unit);
         }
+        self.add_generated_objects(&mut run);
         self.add_edges(&mut run);
         if let Some(gap) = &self.program.gap {
             let mut unit = Unit::new("the rest of the program", gap.span, &tools::PROVIDER);
@@ -111,6 +113,21 @@ impl Deployment {
             }
         }
         unit
+    }
+
+    /// A generated class does not name its whole group, so it counts only where the program installs a kind that fits.
+    fn add_generated_objects(&self, run: &mut Run) {
+        for (id, declaration) in self.program.iter() {
+            let Type::Generated(Gvk { name, version }) = &declaration.of_type else { continue };
+            let mut provisions = run.units.iter().flat_map(|unit| &unit.contents.provisions);
+            let installed = provisions.find_map(|provision| match &provision.what {
+                Provided::Kind(it) if it.name.kind == name.kind && has_label(&it.name.group, &name.group) => {
+                    Some(Gvk { name: it.name.clone(), version: version.clone() })
+                }
+                _ => None,
+            });
+            run[id].contents.objects.extend(installed.map(|gvk| Object::of_kind(gvk, declaration.span, REST)));
+        }
     }
 
     fn tool(&self, id: UnitId) -> &'static Tool {

@@ -15,7 +15,7 @@ use crate::{Context, kubectl, kustomize};
 
 /// The step of a bundle's CRDs and namespaces, and that of all else.
 const FIRST: Timing = Timing { lane: 0, looked_up: 0, created: 0 };
-const REST: Timing = Timing { lane: 0, looked_up: 1, created: 1 };
+pub const REST: Timing = Timing { lane: 0, looked_up: 1, created: 1 };
 
 pub struct Sender<'a> {
     pub declaration: &'a Declaration,
@@ -66,10 +66,15 @@ impl Sender<'_> {
                 }
             }
             Type::Unseen(hint) => contents.provide(Provided::Unseen { hint: hint.clone() }, *span, REST),
-            Type::Provider | Type::StackReference | Type::Component | Type::Foreign => {}
+            Type::GeneratedDefinition(kind) => {
+                contents.provide(Provided::Kind(Definition::named(kind.clone())), *span, REST);
+                contents.make_uncertain();
+            }
+            Type::Generated(_) | Type::Provider | Type::StackReference | Type::Component | Type::Foreign => {}
         }
         if matches!(self.declaration.of_type, Type::Typed(_) | Type::CustomResource | Type::Bundle(..)) {
             contents.default_namespace(Name::of(&self.namespace()).as_ref());
+            contents.objects.iter_mut().filter_map(|it| it.body.as_mut()).for_each(drop_server_fields);
         }
         if properties.lookup(["postRenderer"]).or(properties.lookup(["postrender"])).is_some_and(|it| !it.is_unknown())
         {
@@ -268,6 +273,26 @@ fn named(body: &Value) -> Value {
     }
     let metadata = body.lookup(["metadata"]).unwrap_or(Value::map([], body.span));
     body.with_entry(Entry::new("metadata", metadata.with_entry(Entry::new("name", Value::unknown(body.span)))))
+}
+
+/// The provider takes out the metadata that only the API server sets.
+fn drop_server_fields(body: &mut Value) {
+    const READ_ONLY: [&str; 7] = [
+        "creationTimestamp",
+        "deletionGracePeriodSeconds",
+        "deletionTimestamp",
+        "generation",
+        "managedFields",
+        "resourceVersion",
+        "uid",
+    ];
+    let is_sent = |it: &&Entry| !READ_ONLY.contains(&it.key.as_str());
+    let Some(metadata) = body.entry("metadata").filter(|it| !it.value.entries().iter().all(|it| is_sent(&it))) else {
+        return;
+    };
+    let Value { span, open, .. } = metadata.value;
+    let value = Value::map(metadata.value.entries().iter().filter(is_sent).cloned(), span).opened(open);
+    *body = body.with_entry(Entry { value, ..metadata.clone() });
 }
 
 /// The typed CRD spells `x-kubernetes-list-type` and its like with underscores.

@@ -1,13 +1,20 @@
 //! The types of resources, from a type token or from a class of an SDK.
 
-use kubestage_kinds::{Gvk, builtin, catalog};
+use kubestage_kinds::{GroupKind, Gvk, builtin, catalog};
 use smol_str::SmolStr;
+
+/// Starts the path of something in a module of the program that is not on disk, as generated code often is not.
+pub const MISSING: &str = "missing";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Provider,
     /// One object, whose kind the type fixes.
     Typed(Gvk),
+    /// One object, of a class that was generated from a CRD. Its name has only the first label of the group.
+    Generated(Gvk),
+    /// The class that early versions of crd2pulumi made for the CRD itself, under that same label.
+    GeneratedDefinition(GroupKind),
     /// One object, whose kind the properties name.
     CustomResource,
     /// A component that registers each object of its manifests as a child.
@@ -68,10 +75,6 @@ impl Type {
         let module = segments.get(1).copied().unwrap_or_default();
         let api = segments.windows(2).find(|it| is_api_version(it[1])).map(|it| (it[0], it[1]));
         let (group, version) = api.unwrap_or((module, ""));
-        let is_in_group = |full: &str| {
-            let label = if full.is_empty() { "core" } else { full.split('.').next().unwrap_or_default() };
-            label.replace('-', "") == group.replace(['_', '-'], "").to_lowercase()
-        };
         let kind = name.trim_end_matches("Patch");
         match (package, name) {
             ("pulumi", "StackReference") => Type::StackReference,
@@ -79,16 +82,28 @@ impl Type {
             ("pulumi_kubernetes", "Provider") => Type::Provider,
             ("pulumi_command", "Command") if module == "local" => Type::Command,
             ("pulumi_kubernetes", _) => Type::of_provider(group, version, name).unwrap_or_else(|| {
-                let known = builtin::all().map(|it| &it.name).find(|it| it.kind == kind && is_in_group(&it.group));
+                let known = builtin::all().map(|it| &it.name).find(|it| it.kind == kind && has_label(&it.group, group));
                 known.map_or(Type::Foreign, |it| Type::typed(&it.group, version, name))
             }),
-            // Classes that were generated from CRDs name only the first label of their group.
-            _ => api
-                .and_then(|_| {
-                    catalog::kinds().map(|it| &it.definition.name).find(|it| it.kind == kind && is_in_group(&it.group))
-                })
-                .map_or_else(|| Type::of_package(package, module), |it| Type::typed(&it.group, version, name)),
+            _ => Type::of_generated(&segments, api).unwrap_or_else(|| Type::of_package(package, module)),
         }
+    }
+
+    /// crd2pulumi names its classes `LABEL.VERSION.Kind`, and once named one `LABEL.KindDefinition`.
+    fn of_generated(segments: &[&str], api: Option<(&str, &str)>) -> Option<Type> {
+        let [.., holder, name] = *segments else { return None };
+        let Some((label, version)) = api else {
+            let kind = name.strip_suffix("Definition").filter(|it| !it.is_empty() && segments[0] == MISSING)?;
+            return Some(Type::GeneratedDefinition(GroupKind::new(holder, kind)));
+        };
+        let kind = name.trim_end_matches("Patch");
+        let mut known = catalog::kinds().map(|it| &it.definition.name);
+        if let Some(known) = known.find(|it| it.kind == kind && has_label(&it.group, label)) {
+            return Some(Type::typed(&known.group, version, name));
+        }
+        // The SDKs of clouds have versions in their paths too. `crds` is crd2pulumi's default name for a package.
+        let is_of_cloud = segments[0].starts_with("pulumi") && !segments[0].ends_with("crds");
+        (!is_of_cloud).then(|| Type::Generated(Gvk::new(&format!("{label}/{version}"), kind)))
     }
 
     fn of_provider(module: &str, version: &str, name: &str) -> Option<Type> {
@@ -108,7 +123,9 @@ impl Type {
 
     fn of_package(package: &str, module: &str) -> Type {
         let name = package.trim_start_matches("pulumi").trim_start_matches("verse").trim_start_matches('_');
-        let installs = ["kubernetes", "k8s", "helm", "flux", "argocd"].iter().any(|word| name.contains(word));
+        // kubernetesx only builds workloads.
+        let installs = name != "kubernetesx"
+            && ["kubernetes", "k8s", "helm", "flux", "argocd"].iter().any(|word| name.contains(word));
         let runs_scripts = name == "command" && module == "remote";
         if installs || runs_scripts { Type::Unseen(name.replace('_', "-").into()) } else { Type::Foreign }
     }
@@ -119,12 +136,19 @@ impl Type {
     }
 
     pub fn is_kubernetes(&self) -> bool {
-        matches!(self, Type::Typed(_) | Type::CustomResource | Type::Bundle(..) | Type::Release)
+        matches!(self, Type::Typed(_) | Type::Generated(_) | Type::CustomResource | Type::Bundle(..) | Type::Release)
     }
 
     pub fn is_sdk_bundle(&self) -> bool {
         matches!(self, Type::Bundle(_, Expansion::Sdk))
     }
+}
+
+/// Whether an SDK would call the module of `group` by this label.
+pub fn has_label(group: &str, label: &str) -> bool {
+    let first = if group.is_empty() { "core" } else { group.split('.').next().unwrap_or_default() };
+    let letters = |text: &str| text.replace(['_', '-'], "").to_lowercase();
+    letters(first) == letters(label)
 }
 
 pub fn is_api_version(text: &str) -> bool {

@@ -58,17 +58,24 @@ impl Interpreter<'_> {
 
     fn arguments(&mut self, call: &Arc<Call>) -> Arguments {
         let positional = self.heap.add(Role::List);
-        let mut named = None;
+        let (mut named, mut placed) = (None, None);
         for item in &call.arguments.items {
             let table = match item.key {
                 Key::None | Key::SpreadList => positional,
                 Key::Named(_) | Key::SpreadObject => *named.get_or_insert_with(|| self.heap.add(Role::Object)),
             };
+            let before = self.heap[positional].items.len();
             self.add_item(table, item);
+            placed = placed.or(self.heap[positional].open.as_ref().map(|_| before));
         }
         let list = &mut self.heap[positional];
-        let (positional, is_open) = (std::mem::take(&mut list.items), list.open.is_some());
-        Arguments { positional, named, is_open, span: call.span, call: Some(call.clone()) }
+        let mut positional = std::mem::take(&mut list.items);
+        // From a spread of unknown length on, any argument may be in any position.
+        if let Some(placed) = placed {
+            let anything = Val::either(positional[placed..].iter().cloned().chain([Val::null(call.span)]), call.span);
+            positional[placed..].fill(anything);
+        }
+        Arguments { positional, named, is_open: placed.is_some(), span: call.span, call: Some(call.clone()) }
     }
 
     /// The argument at `position`, or the one with this keyword.

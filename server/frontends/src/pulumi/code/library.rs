@@ -9,6 +9,7 @@ use super::Interpreter;
 use super::calls::Arguments;
 use super::expressions::BYTES_PER_STEP;
 use super::heap::{Kind, Role, Val};
+use super::tree::UNLESS_TEXT;
 use crate::pulumi::declaration::{Flow, Target};
 
 /// The package of the names that need no import.
@@ -18,36 +19,13 @@ const MOST_ROUNDS: i64 = 1_000;
 
 /// Whether the package cannot hand out a resource that it was not given.
 pub fn holds_no_resources(path: &str) -> bool {
-    const STANDARD: [&str; 26] = [
-        BUILTINS,
-        "axios",
-        "base64",
-        "child_process",
-        "copy",
-        "crypto",
-        "dataclasses",
-        "datetime",
-        "dotenv",
-        "fs",
-        "glob",
-        "hashlib",
-        "ipaddress",
-        "json",
-        "lodash",
-        "os",
-        "path",
-        "pathlib",
-        "process",
-        "re",
-        "requests",
-        "subprocess",
-        "tempfile",
-        "textwrap",
-        "urllib",
-        "yaml",
-    ];
+    const PLAIN: &str = "axios base64 bcrypt boto3 child_process collections copy crypto dataclasses datetime \
+                         deepmerge dotenv enum fs functools glob handlebars hashlib ipaddress itertools jinja2 json \
+                         lodash logging math mustache os path pathlib process pydantic random re requests ruamel \
+                         secrets semver shutil string subprocess sys tempfile textwrap time toml tomllib url urllib \
+                         util uuid yaml zod";
     let package = path.split('.').next().unwrap_or_default();
-    package.starts_with("pulumi") || STANDARD.contains(&package)
+    package.starts_with("pulumi") || package == BUILTINS || PLAIN.split(' ').any(|it| it == package)
 }
 
 impl Interpreter<'_> {
@@ -137,6 +115,8 @@ impl Interpreter<'_> {
             "require" | "import" => self.import(first.as_str()?, span),
             "path.join" | "path.resolve" | "pathlib.Path" => self.join_paths(&arguments.positional, span),
             "path.abspath" | "path.realpath" | "Promise.all" | "Promise.resolve" | "Object.freeze" => first,
+            UNLESS_TEXT if first.as_data().and_then(Text::of).is_some() => Val::unknown(first.flow, span),
+            UNLESS_TEXT => first,
             "typing.cast" => arguments.at(1),
             "path.dirname" => self.member(&first, "parent", span),
             "path.basename" if arguments.positional.len() == 1 => self.member(&first, "name", span),

@@ -12,6 +12,8 @@ use super::heap::{Kind, Role, TableId, Val};
 use super::library::BUILTINS;
 use super::{Interpreter, parse};
 use crate::pulumi::declaration::Flow;
+use crate::pulumi::types::MISSING;
+use crate::repository::folders_above;
 
 /// Starts the path of something in an SDK that was generated into the workspace.
 pub const GENERATED: &str = "generated";
@@ -86,7 +88,11 @@ impl Interpreter<'_> {
             false => self.node_module(specifier, importer.folder(), span),
         };
         let module = found.unwrap_or_else(|| match specifier.starts_with('.') {
-            true => Val::lost(span),
+            true if self.is_python() => Val::lost(span),
+            true => {
+                let path = package_path(specifier.trim_start_matches(['.', '/']));
+                Val::new(Kind::External(format_smolstr!("{MISSING}.{path}")), span)
+            }
             false => Val::new(Kind::External(package_path(specifier)), span),
         });
         self.modules.by_specifier.insert(key, module.clone());
@@ -98,9 +104,9 @@ impl Interpreter<'_> {
         let mut names = dotted.split('.').filter(|it| !it.is_empty());
         let mut module = match specifier.len() - dotted.len() {
             0 => {
-                let (name, main) = (names.next()?, &self.project.program_folder);
+                let name = names.next()?;
                 let is_sdk = name == "pulumi" || name == "pulumi_kubernetes";
-                let roots = [main.clone(), main.join("src"), self.project.folder.clone()];
+                let roots = self.python_roots();
                 roots.iter().filter(|_| !is_sdk).find_map(|root| self.python_file(&root.join(name), span))?
             }
             dots => self.python_package(importer.ancestors().nth(dots - 1)?, span)?,
@@ -112,6 +118,19 @@ impl Interpreter<'_> {
             };
         }
         Some(module)
+    }
+
+    /// Where packages lie: beside the program, and in each distribution that it is a part of.
+    fn python_roots(&self) -> Arc<Vec<PathBuf>> {
+        let (main, project) = (&self.project.program_folder, &self.project.folder);
+        self.cx.memo((main, project), |cx| {
+            let is_distribution = |folder: &PathBuf| {
+                ["pyproject.toml", "setup.py"].iter().any(|it| cx.reader.resolve(&folder.join(it)).is_some())
+            };
+            let distributions = folders_above(project, cx).into_iter().filter(is_distribution);
+            let theirs = distributions.flat_map(|folder| [folder.join("src"), folder]);
+            [main.clone(), main.join("src"), project.clone()].into_iter().chain(theirs).collect()
+        })
     }
 
     fn python_file(&mut self, stem: &Path, span: Span) -> Option<Val> {

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use kubestage_syntax::{SourceFile, normalize};
 
 use super::Interpreter;
+use crate::Context;
+use crate::repository::folders_above;
 
 impl Interpreter<'_> {
-    /// The places that `paths` in `tsconfig.json`, or a `file:` dependency, give to a specifier.
+    /// The places that `paths` in `tsconfig.json`, a `file:` dependency or a workspace give to a specifier.
     pub(super) fn aliases_of(&self, specifier: &str) -> Vec<PathBuf> {
         let folder = &self.project.program_folder;
         let json = |name: &str| Some(self.first_file([folder.join(name)])?.yaml().first()?.value.clone());
@@ -28,6 +30,11 @@ impl Interpreter<'_> {
         let package = json("package.json");
         let local = package.as_ref().and_then(|it| it.str_at(&["dependencies", specifier])?.strip_prefix("file:"));
         places.extend(local.map(|path| folder.join(path)));
+        let in_package = |(name, folder): &(String, PathBuf)| match specifier.strip_prefix(name.as_str())? {
+            "" => Some(vec![folder.clone()]),
+            rest => rest.strip_prefix('/').map(|rest| vec![folder.join(rest), folder.join("src").join(rest)]),
+        };
+        places.extend(workspace_packages(folder, self.cx).iter().filter_map(in_package).flatten());
         places
     }
 
@@ -52,4 +59,26 @@ impl Interpreter<'_> {
         };
         declared().or_else(|| sources(path))
     }
+}
+
+/// The name and the folder of each package in the npm, Yarn or pnpm workspace around `folder`.
+fn workspace_packages(folder: &Path, cx: &Context) -> Arc<Vec<(String, PathBuf)>> {
+    let read = |path: PathBuf, cx: &Context| Some(cx.reader.peek(&path).ok()?.yaml().first()?.value.clone());
+    let with_patterns = |top: PathBuf| {
+        let listed = read(top.join("pnpm-workspace.yaml"), cx)
+            .or_else(|| read(top.join("package.json"), cx)?.get("workspaces").cloned())?;
+        Some((listed.get("packages").unwrap_or(&listed).clone(), top))
+    };
+    let Some((patterns, top)) = folders_above(folder, cx).into_iter().find_map(with_patterns) else {
+        return Arc::default();
+    };
+    cx.memo((&top, &patterns), |cx| {
+        let patterns = patterns.items().iter().filter_map(|it| it.as_str());
+        let files = patterns.flat_map(|it| cx.glob(&top, &format!("{}/package.json", it.trim_end_matches('/'))));
+        let package = |file: String| {
+            let path = normalize(&top.join(file));
+            Some((read(path.clone(), cx)?.str_at(&["name"])?.to_owned(), path.parent()?.to_owned()))
+        };
+        files.filter(|it| !it.contains("node_modules/")).filter_map(package).collect()
+    })
 }

@@ -2,12 +2,12 @@
 
 use std::cell::RefCell;
 
-use kubestage_syntax::{Text, Value};
+use kubestage_syntax::{Span, Text, Value};
 use smol_str::SmolStr;
 use tree_sitter::Node;
 
 use super::parse::{Language, Source, children, first_child, template};
-use super::tree::{Block, CONSTRUCTOR, Class, Expr, Function, Item, Key, Listing, Receiver, Stmt, Term};
+use super::tree::{Block, CONSTRUCTOR, Class, Expr, Function, Item, Key, Listing, Receiver, Stmt, Term, UNLESS_TEXT};
 
 pub fn module(source: &Source, root: Node) -> Vec<Stmt> {
     Python { source, outer_names: RefCell::default() }.block(Some(root)).statements
@@ -17,6 +17,10 @@ struct Python<'a> {
     source: &'a Source<'a>,
     /// What the current function declares `global` or `nonlocal`.
     outer_names: RefCell<Vec<SmolStr>>,
+}
+
+fn as_field(member: Node<'_>) -> Option<Node<'_>> {
+    first_child(member).filter(|it| it.kind() == "assignment")
 }
 
 impl Python<'_> {
@@ -162,30 +166,54 @@ impl Python<'_> {
         let span = self.source.span(node);
         let base = node.child_by_field_name("superclasses").and_then(first_child);
         let mut class = Class { base: base.map(|it| self.expression(it)), members: Vec::new() };
-        let mut parameters = vec![Item::plain(Expr::name("self", span))];
-        let mut body = Vec::new();
-        for member in node.child_by_field_name("body").map(children).unwrap_or_default() {
+        let members = node.child_by_field_name("body").map(children).unwrap_or_default();
+        for member in &members {
             if member.kind().ends_with("_definition") {
-                class.members.extend(self.source.nested(|| self.definition(member, true)));
-            } else if let Some(field) = first_child(member).filter(|it| it.kind() == "assignment") {
-                let name = self.source.text_of(field, "left");
-                let default = || field.child_by_field_name("right").map(|it| self.expression(it));
-                class.members.extend(default().map(|value| (name.into(), value)));
-                let default = default().unwrap_or(Expr::unknown(span));
-                parameters.push(Item::plain(Expr::name(name, span).with_default(Some(default))));
-                body.push(Expr::name("self", span).field(name, span).assigned(Expr::name(name, span)));
+                class.members.extend(self.source.nested(|| self.definition(*member, true)));
+            } else if let Some(field) = as_field(*member) {
+                let default = field.child_by_field_name("right").map(|it| self.expression(it));
+                class.members.extend(default.map(|value| (self.source.text_of(field, "left").into(), value)));
             }
         }
-        let is_record = |base: Node| ["BaseModel", "NamedTuple"].iter().any(|it| self.source.text(base).ends_with(it));
-        if decorators.contains("dataclass") || base.is_some_and(is_record) {
+        let extends = |name: &str| base.is_some_and(|base| self.source.text(base).ends_with(name));
+        if decorators.contains("dataclass") || extends("BaseModel") || extends("NamedTuple") {
+            let mut constructor = self.record_constructor(&members, extends("BaseModel"), span);
             if class.members.iter().any(|(name, _)| name == "__post_init__") {
                 let finish = Expr::name("self", span).field("__post_init__", span);
-                body.push(Stmt::Expr(finish.call(Listing::default(), span)));
+                constructor.body.push(Stmt::Expr(finish.call(Listing::default(), span)));
             }
-            let function = Function { span, parameters, body, receiver: Receiver::FirstParameter, is_getter: false };
-            class.members.insert(0, (CONSTRUCTOR.into(), Expr::new(Term::Function(function.into()), span)));
+            class.members.insert(0, (CONSTRUCTOR.into(), Expr::new(Term::Function(constructor.into()), span)));
         }
         class
+    }
+
+    /// It takes each field as a parameter. Pydantic converts a field to its type, and its validators may replace it.
+    fn record_constructor(&self, members: &[Node], is_pydantic: bool, span: Span) -> Function {
+        let decorators = members.iter().flat_map(|it| children(*it)).filter(|it| it.kind() == "decorator");
+        let validators: Vec<&str> =
+            decorators.map(|it| self.source.text(it)).filter(|it| it.contains("validator")).collect();
+        let mut parameters = vec![Item::plain(Expr::name("self", span))];
+        let mut body = Vec::new();
+        for field in members.iter().filter_map(|it| as_field(*it)) {
+            let name = self.source.text_of(field, "left");
+            let default = field.child_by_field_name("right").map_or(Expr::unknown(span), |it| self.expression(it));
+            parameters.push(Item::plain(Expr::name(name, span).with_default(Some(default))));
+            let replaces = |validator: &&str| {
+                validator.split(['"', '\'']).any(|it| it == name || it == "*") || validator.contains("root_")
+            };
+            let is_scalar =
+                ["int", "float", "bool"].iter().any(|it| self.source.text_of(field, "type").starts_with(it));
+            let given = Expr::name(name, span);
+            let value = if validators.iter().any(replaces) {
+                Expr::new(Term::Opaque(vec![given]), span)
+            } else if is_pydantic && is_scalar {
+                Expr::name(UNLESS_TEXT, span).call(Listing { span, items: vec![Item::plain(given)] }, span)
+            } else {
+                given
+            };
+            body.push(Expr::name("self", span).field(name, span).assigned(value));
+        }
+        Function { span, parameters, body, receiver: Receiver::FirstParameter, is_getter: false }
     }
 
     fn parameters(&self, function: Node) -> Vec<Item> {
@@ -280,6 +308,7 @@ impl Language for Python<'_> {
                 let name = self.source.text_of(node, "attribute");
                 return part("object").field(if name == "__init__" { CONSTRUCTOR } else { name }, span);
             }
+            "subscript" if children(node).iter().any(|it| it.kind() == "slice") => Term::Opaque(all()),
             "subscript" => Term::Index(part("value").into(), part("subscript").into()),
             "call" if self.source.text_of(node, "function") == "super" => Term::Name("super".into()),
             "call" => {

@@ -11,8 +11,8 @@ use super::calls::Arguments;
 use super::heap::{Kind, Role, TableId, Val};
 use super::modules::GENERATED;
 use super::tree::Call;
-use crate::pulumi::declaration::{Declaration, Flow, MOST_RESOURCES, Options, Target};
-use crate::pulumi::types::{Expansion, Source, Type, is_api_version, schema_name};
+use crate::pulumi::declaration::{Declaration, Flow, MOST_RESOURCES, Options, Target, with_ignored_spec};
+use crate::pulumi::types::{Expansion, MISSING, Source, Type, is_api_version, schema_name};
 
 /// Where and how a declaration is written.
 pub struct Site {
@@ -34,6 +34,7 @@ impl Interpreter<'_> {
         });
         let is_sdk = match package {
             "pulumi" => name.ends_with("Resource") || name == "StackReference",
+            MISSING => return name.starts_with(char::is_uppercase) && Type::of_class(path) != Type::Foreign,
             _ => package.starts_with("pulumi") || package == GENERATED || path.split('.').any(is_api_version),
         };
         name.starts_with(char::is_uppercase)
@@ -187,6 +188,8 @@ impl Interpreter<'_> {
         if self.is_python() && of_type.is_kubernetes() {
             properties = with_schema_names(&properties, &of_type);
         }
+        let ignored = self.member(options, "ignoreChanges", span);
+        let properties = with_ignored_spec(properties, &self.export(&ignored, &mut Flow::default()));
         let mut options = self.options(options, span);
         options.is_transformed |=
             properties.get("transformations").is_some_and(|it| it.as_list().is_none_or(|it| !it.is_empty()));

@@ -5,7 +5,7 @@ use smol_str::SmolStr;
 
 use super::Interpreter;
 use super::heap::{Kind, Role, TableId, Val};
-use super::tree::{Block, Expr, Key, Stmt, Term};
+use super::tree::{Block, Expr, Key, Operator, Stmt, Term};
 use crate::pulumi::declaration::Flow;
 
 /// Writes of a branch that one step of evaluation pays for searching.
@@ -49,7 +49,7 @@ impl Interpreter<'_> {
             }
             Stmt::If(condition, yes, no) => {
                 let value = self.evaluate(condition);
-                return match self.truth(&value) {
+                return match self.truth(&value).or_else(|| self.gives_default(condition, yes).then_some(true)) {
                     Some(truth) => self.branch(if truth { yes } else { no }),
                     None => self.fork(condition.span, |it| it.branch(yes), |it| it.branch(no)),
                 };
@@ -71,6 +71,25 @@ impl Interpreter<'_> {
             Stmt::Continue => return Exit::Continue,
         }
         Exit::Next
+    }
+
+    /// Whether it reads `if not name: name = ...` of a setting. With no stack to go by, a setting has its default.
+    fn gives_default(&self, condition: &Expr, then: &Block) -> bool {
+        let tested = match &condition.term {
+            Term::Not(tested) => tested,
+            Term::Binary(Operator::Equals, tested, other) if matches!(&other.term, Term::Literal(it) if it.is_null()) => {
+                tested
+            }
+            _ => return false,
+        };
+        let Term::Name(name) = &tested.term else { return false };
+        let assigns = |statement: &Stmt| match statement {
+            Stmt::Declare(target, _) => target.bound_name() == Some(name),
+            Stmt::Expr(Expr { term: Term::Assign(target, _), .. }) => target.bound_name() == Some(name),
+            _ => false,
+        };
+        let value = self.scopes(self.scope).find_map(|scope| self.heap[scope].get(name));
+        value.is_some_and(|it| matches!(it.kind, Kind::Unset { .. })) && then.statements.iter().any(assigns)
     }
 
     fn branch(&mut self, block: &Block) -> Exit {

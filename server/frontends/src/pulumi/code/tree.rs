@@ -7,6 +7,8 @@ use smol_str::SmolStr;
 
 /// What both languages call a class's constructor here.
 pub const CONSTRUCTOR: &str = "constructor";
+/// A built-in function that no program can name. It gives its argument, or an unknown for a string.
+pub const UNLESS_TEXT: &str = "unless text";
 
 pub enum Stmt {
     Expr(Expr),

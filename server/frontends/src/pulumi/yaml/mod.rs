@@ -10,7 +10,7 @@ use kubestage_syntax::{Entry, Value, limits};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::declaration::{Declaration, Flow, MOST_RESOURCES, Options, Program, Symbols};
+use super::declaration::{Declaration, Flow, MOST_RESOURCES, Options, Program, Symbols, with_ignored_spec};
 use super::project::{Project, Stack, Template};
 use super::tools::PROVIDER;
 use super::types::{Expansion, Source, Type};
@@ -175,8 +175,9 @@ impl Evaluator<'_> {
             let value = written.lookup(["options", key]).map(|it| self.evaluate(&it, scope, &mut flow));
             (value, flow)
         };
-        let [(_, mut depends_on), (_, parent), (_, provider), (_, providers), (version, _)] =
-            ["dependsOn", "parent", "provider", "providers", "version"].map(&mut option);
+        let [(_, mut depends_on), (_, parent), (_, provider), (_, providers), (version, _), (ignored, _)] =
+            ["dependsOn", "parent", "provider", "providers", "version", "ignoreChanges"].map(&mut option);
+        let properties = ignored.iter().fold(properties, with_ignored_spec);
         depends_on.is_lost |= parent.is_lost || provider.is_lost;
         let is_provider = |id: &UnitId| self.program.get(*id).of_type == Type::Provider;
         let listed = providers.after.iter().map(|it| it.id()).find(is_provider);
