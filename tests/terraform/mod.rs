@@ -2,6 +2,7 @@
 
 mod edges;
 mod findings;
+mod modules;
 mod properties;
 mod real;
 mod splits;

@@ -39,7 +39,7 @@ pub(super) fn render(
             }
             rendered
         }
-        None => from_catalog(known, name, version, release, prefix, cx),
+        None => from_catalog(known, repository, name, version, release, prefix, cx),
     };
     rendered.rest.downloads.push(download);
     rendered
@@ -68,6 +68,7 @@ fn timing(via: Via, release: &Release) -> Option<Timing> {
 
 fn from_catalog(
     known: Option<Known>,
+    repository: Option<&str>,
     name: &str,
     version: &Value,
     release: &Release,
@@ -95,7 +96,9 @@ fn from_catalog(
     }
     let Some(known @ (chart, _)) = known else {
         let mut rendered = extras::render(catalog::EXTRA_MANIFEST_KEYS, release, cx);
-        rendered.rest.provide(Provided::Unseen { hint: name.into() }, release.span, TEMPLATE_TIMING);
+        if !repository.is_some_and(|it| catalog::is_plain_chart(it, name)) {
+            rendered.rest.provide(Provided::Unseen { hint: name.into() }, release.span, TEMPLATE_TIMING);
+        }
         return rendered;
     };
     let mut rendered = extras::render(chart.extra_manifest_keys.iter().map(String::as_str), release, cx);

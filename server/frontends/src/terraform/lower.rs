@@ -39,8 +39,15 @@ impl Root {
     }
 }
 
-/// The real run comes first.
-pub fn lower_roots(anchor: &Arc<Path>, roots: &[Root], cx: &Context) -> (Vec<Run>, Arc<[Tree]>) {
+pub struct LoweredRoots {
+    /// The real run comes first.
+    pub runs: Vec<Run>,
+    pub trees: Arc<[Tree]>,
+    /// The published modules that the roots have switched off.
+    pub idle: Vec<Root>,
+}
+
+pub fn lower_roots(anchor: &Arc<Path>, roots: &[Root], cx: &Context) -> LoweredRoots {
     let mut trees: Vec<Tree> = Vec::new();
     for root in roots {
         let base = trees.last().and_then(|tree| tree.unit_ids().last()).map_or(0, |last| last.0 + 1);
@@ -60,7 +67,8 @@ pub fn lower_roots(anchor: &Arc<Path>, roots: &[Root], cx: &Context) -> (Vec<Run
     run.findings = syntax_findings(&real);
     run.procedure = if roots.iter().all(|root| root.name.is_none()) { real[0].procedure() } else { None };
     let supposed = has_switch_off.then(|| lower(anchor, roots, &evaluate(true), Some(&real)).0);
-    ([run].into_iter().chain(supposed).collect(), trees.clone())
+    let idle = real.iter().filter(|_| has_switch_off).flat_map(Evaluation::idle_modules).collect();
+    LoweredRoots { runs: [run].into_iter().chain(supposed).collect(), trees: trees.clone(), idle }
 }
 
 /// `real` is given for the run that supposes the switches on.

@@ -4,6 +4,7 @@ mod attributes;
 mod blocks;
 mod config;
 mod eval;
+mod idle;
 mod instances;
 mod lower;
 mod procedure;
@@ -18,12 +19,13 @@ mod tree;
 use std::path::Path;
 use std::sync::Arc;
 
+use kubestage_model::Run;
 use kubestage_syntax::{SourceFile, normalize};
 
 use crate::{Clue, Context, Entry, FrontEnd, Lowered};
 use config::{ConfigFile, Kind};
 pub(crate) use config::{is_config_file, is_json};
-use lower::{Root, lower_roots};
+use lower::{LoweredRoots, Root, lower_roots};
 use repair::Repairs;
 pub(crate) use repair::{Draft, own_lines, path_to};
 pub use terragrunt::Terragrunt;
@@ -47,9 +49,16 @@ impl FrontEnd for Terraform {
     }
 
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
-        let (runs, trees) = lower_roots(&entry.anchor, &[Root::at(entry.anchor.clone())], cx);
+        let LoweredRoots { runs, trees, idle } = lower_roots(&entry.anchor, &[Root::at(entry.anchor.clone())], cx);
         let with_repairs =
             |run| Lowered { run, speller: Some(Box::new(Repairs { trees: trees.clone(), can_split: true })) };
-        runs.into_iter().map(with_repairs).collect()
+        runs.into_iter().map(with_repairs).chain(idle.into_iter().map(|module| lower_idle(module, cx))).collect()
     }
+}
+
+/// Nobody applies the module by itself, so it has no commands and cannot be split.
+fn lower_idle(module: Root, cx: &Context) -> Lowered {
+    let LoweredRoots { mut runs, trees, .. } = lower_roots(&module.folder.clone(), &[module], cx);
+    let run = Run { is_presumed: true, procedure: None, ..runs.swap_remove(0) };
+    Lowered { run, speller: Some(Box::new(Repairs { trees, can_split: false })) }
 }

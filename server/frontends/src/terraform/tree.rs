@@ -241,10 +241,7 @@ impl Tree {
                 return Callee::Loaded(self.add_node(module, folder, written_path, Some(call), downloaded_at));
             }
         }
-        let source = declaration.source().unwrap_or_default();
-        let known = catalog::find_module(
-            source.trim_start_matches("registry.terraform.io/").trim_start_matches("registry.opentofu.org/"),
-        );
+        let known = declaration.source().and_then(catalog::find_module);
         let start = self.add_part_of(Some(call));
         for _ in known.iter().flat_map(|known| &known.releases) {
             let release = self.add_part_of(Some(call));

@@ -112,9 +112,23 @@ pub struct RawChart {
     pub template_string_keys: Vec<String>,
 }
 
+/// Charts of one publisher that install no CRD.
+#[derive(Debug, Deserialize)]
+pub(super) struct PlainCharts {
+    pub charts: Vec<SmolStr>,
+    pub repositories: Vec<String>,
+}
+
 #[derive(Debug, Deserialize)]
 pub struct Module {
-    pub source: String,
+    /// `NAMESPACE/NAME/PROVIDER`.
+    pub(super) source: String,
+    /// The folders of the submodules of which the same holds.
+    #[serde(default)]
+    pub(super) variants: Vec<String>,
+    /// It hands its own arguments to one `helm_release`.
+    #[serde(default)]
+    pub wraps_release: bool,
     pub when: Option<Condition>,
     #[serde(default)]
     pub releases: Vec<ModuleRelease>,

@@ -22,6 +22,8 @@ const OPERATORS_JSON: &str = include_str!(concat!(env!("OUT_DIR"), "/operators.j
 
 static OPERATORS: LazyLock<Vec<Operator>> = LazyLock::new(|| load(OPERATORS_JSON));
 static RAW_CHARTS: LazyLock<Vec<RawChart>> = LazyLock::new(|| load(include_str!("../../catalog/raw_charts.json")));
+static PLAIN_CHARTS: LazyLock<Vec<data::PlainCharts>> =
+    LazyLock::new(|| load(include_str!("../../catalog/plain_charts.json")));
 static MODULES: LazyLock<Vec<Module>> = LazyLock::new(|| load(include_str!("../../catalog/modules.json")));
 static PLATFORMS: LazyLock<Vec<Platform>> = LazyLock::new(|| load(include_str!("../../catalog/platforms.json")));
 
@@ -79,9 +81,32 @@ pub fn raw_charts_named(name: &str) -> impl Iterator<Item = &'static RawChart> {
     RAW_CHARTS.iter().filter(move |chart| chart.chart == name)
 }
 
-/// `source` is `NAMESPACE/NAME/PROVIDER`.
+/// Whether the chart is known to install no CRD.
+pub fn is_plain_chart(repository: &str, name: &str) -> bool {
+    let is_published_there = |ours: &String| ours.eq_ignore_ascii_case(repository.trim_end_matches('/'));
+    PLAIN_CHARTS
+        .iter()
+        .any(|it| it.charts.iter().any(|it| it == name) && it.repositories.iter().any(is_published_there))
+}
+
+/// `source` names the module in a registry, or its repository on GitHub.
 pub fn find_module(source: &str) -> Option<&'static Module> {
-    MODULES.iter().find(|module| module.source.eq_ignore_ascii_case(source))
+    let source = source.split('?').next().unwrap_or_default();
+    let source = source.split_once("://").map_or(source, |(_, rest)| rest);
+    let (package, folder) = source.split_once("//").unwrap_or((source, ""));
+    let address = match package.split_once("github.com") {
+        // The registry requires the name `terraform-PROVIDER-NAME` of a module's repository.
+        Some((_, path)) => {
+            let (owner, repository) = path.trim_start_matches(['/', ':']).trim_end_matches(".git").split_once('/')?;
+            let (provider, name) = repository.strip_prefix("terraform-")?.split_once('-')?;
+            format!("{owner}/{name}/{provider}")
+        }
+        None => {
+            package.trim_start_matches("registry.terraform.io/").trim_start_matches("registry.opentofu.org/").into()
+        }
+    };
+    let module = MODULES.iter().find(|module| module.source.eq_ignore_ascii_case(&address))?;
+    (folder.is_empty() || module.variants.iter().any(|it| it == folder.trim_end_matches('/'))).then_some(module)
 }
 
 pub fn platforms() -> &'static [Platform] {

@@ -67,3 +67,25 @@ fn a_url_of_one_crd_installs_only_that_kind() {
     assert_eq!(kinds, ["PodMonitor"]);
     assert!(find_url(&format!("{folder}/other.yaml")).is_none());
 }
+
+#[test]
+fn a_module_is_found_in_a_registry_or_on_github() {
+    let found = |source| find_module(source).map(|it| it.source.as_str());
+    for source in [
+        "registry.opentofu.org/terraform-aws-modules/eks/aws",
+        "git::https://github.com/terraform-aws-modules/terraform-aws-eks.git?ref=v21.0.0",
+        "git@github.com:terraform-aws-modules/terraform-aws-eks.git",
+    ] {
+        assert_eq!(found(source), Some("terraform-aws-modules/eks/aws"), "{source}");
+    }
+    assert!(found("terraform-google-modules/kubernetes-engine/google//modules/private-cluster").is_some());
+    assert_eq!(found("terraform-aws-modules/eks/aws//modules/karpenter"), None);
+    assert_eq!(found("github.com/acme/terraform-aws-eks"), None);
+}
+
+#[test]
+fn a_plain_chart_is_known_by_its_publisher_and_is_no_operator() {
+    assert!(is_plain_chart("https://kubernetes.github.io/ingress-nginx/", "ingress-nginx"));
+    assert!(!is_plain_chart("https://charts.acme.test", "ingress-nginx"));
+    assert!(PLAIN_CHARTS.iter().flat_map(|it| &it.charts).all(|name| charts_named(name).next().is_none()));
+}

@@ -1,7 +1,8 @@
 use super::fault::{unordered, unseen_namesakes};
 use crate::check::Subject;
 use crate::ordering::Verdict;
-use crate::{Code, Finding, Lookup, Severity};
+use crate::resolve::Source;
+use crate::{Code, Finding, Lookup, Provided, Severity, Topic};
 
 pub const EXPLANATION: &str = r#"Nothing orders an object after what installs its CRD, and a dependency would.
 
@@ -18,7 +19,7 @@ Any reference counts as a dependency, also through locals, variables, outputs an
 order and changes nothing else. It is not offered where it would close a cycle.
 
 It is a warning where the tool keeps retrying. It is information where only the name of a chart or URL suggests
-that it installs the CRD.
+that it installs the CRD, and where the object waits for an unknown chart whose name has nothing to do with its kind.
 
 The objects that one dependency would mend share one finding, which lists the others. So do more than three places that
 only retry for the same installer. An ignore comment at that finding silences them all."#;
@@ -35,6 +36,32 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         _ => format!("{command} fails on a new cluster with no match for {kind}"),
     };
     unordered(subject, Code::MissingDependency, subject.verdict, "installs that CRD", &fault)
+}
+
+/// The object does not wait for its known installer, but for something that we cannot see into and that may install
+/// anything. Where no name suggests the kind, that is most likely an edge to the wrong thing.
+pub fn check_strangers(subject: &Subject) -> Option<Finding> {
+    let Subject { cx, unit, verdict: Verdict::Unordered(_), .. } = subject else { return None };
+    let (run, order, kind) = (cx.run, &cx.engine.order, &subject.object.gvk.name);
+    let is_awaited = |it: &Source| {
+        it.id == subject.id
+            || order.precedes(it.id, subject.id)
+            || order.precedes(run.top_of(it.id), run.top_of(subject.id))
+    };
+    let is_stranger = |it: &Source| match &it.provision.what {
+        what @ Provided::Unseen { hint } => !hint.is_empty() && !hint.contains("crd") && !what.is_namesake_of(kind),
+        _ => false,
+    };
+    // A controller has a bootstrap before it and tries again, so the guess is worth too little there.
+    if unit.lookup != Lookup::Apply || unit.parent.is_some() {
+        return None;
+    }
+    let awaited: Vec<Source> = cx.resolver.sources(&Topic::AnyGroup, unit).filter(is_awaited).collect();
+    let stranger = awaited.first().filter(|_| awaited.iter().all(is_stranger))?.unit;
+    let fault = format!("{} may fail on a new cluster with no match for {}", unit.tool.apply, kind.kind);
+    let mut finding = unordered(subject, Code::MissingDependency, subject.verdict, "installs that CRD", &fault)?;
+    finding.message += &format!(" It waits for `{}`, whose contents are not known.", stranger.name);
+    Some(finding.at_most(Severity::Information).with_related(stranger.span, "this may install anything"))
 }
 
 /// Nothing is known to install the kind, but some charts or URLs recall it, and the object waits for none of them.

@@ -124,6 +124,7 @@ pub(crate) fn check_object(subject: &Subject) -> impl Iterator<Item = Finding> +
         crds_disabled::check,
         unknown_kind::check,
         webhook_order::check,
+        missing_dependency::check_strangers,
         crd_not_installed::check,
     ];
     let on_kind = kind_rules.iter().find_map(|rule| rule(subject)).map(|it| subject.lowered_by_cluster(it));

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use kubestage_model::{Procedure, Word, syntax_finding};
 use kubestage_syntax::{SourceFile, Text, normalize};
 
-use super::lower::{Root, lower_roots};
+use super::lower::{LoweredRoots, Root, lower_roots};
 use super::repair::Repairs;
 use crate::kubectl::commands_of;
 use crate::{Clue, Command, Context, Entry, FrontEnd, Lowered, RUNS_TERRAGRUNT};
@@ -70,7 +70,7 @@ fn lower_group(entry: &Entry, mut units: Vec<Arc<Config>>, cx: &Context) -> Vec<
             after,
         });
     }
-    let (mut runs, trees) = lower_roots(&anchor, &roots, cx);
+    let LoweredRoots { mut runs, trees, .. } = lower_roots(&anchor, &roots, cx);
     runs[0].findings.extend(units.iter().flat_map(|unit| &unit.errors).map(syntax_finding));
     let mut procedure = Procedure::new(&anchor, ["terragrunt", "run", "--all"]);
     procedure.apply.extend([Word::Consent("--non-interactive"), "--".into(), "apply".into()]);
