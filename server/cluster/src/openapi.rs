@@ -84,7 +84,10 @@ impl Index {
     }
 
     fn outline(&self, name: &GroupKind, kind: &Kind) -> Value {
-        let version = |(version, has_status): (_, &bool)| json!({"name": version, "served": true, "subresources": if *has_status { json!({"status": {}}) } else { json!({}) }});
+        let version = |(version, has_status): (_, &bool)| {
+            let subresources = if *has_status { json!({"status": {}}) } else { json!({}) };
+            json!({"name": version, "served": true, "subresources": subresources})
+        };
         json!({
             "apiVersion": "apiextensions.k8s.io/v1",
             "kind": "CustomResourceDefinition",

@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 use crate::Fault;
 
 const DEADLINE: Duration = Duration::from_secs(30);
+/// Between looks at a plugin that has closed its output.
+const EXIT_PAUSE: Duration = Duration::from_millis(5);
 const OUTPUT_BYTES: u64 = 1 << 20;
 
 /// Ends the plugin when nobody waits for it any longer.
@@ -78,7 +80,7 @@ async fn run(plugin: &ExecConfig) -> Result<Value, String> {
         match running.0.try_wait().map_err(|error| error.to_string())? {
             Some(status) if status.success() => return Ok(credential.unwrap_or_default()),
             Some(status) => return Err(format!("failed with {status}")),
-            None => tokio::time::sleep(Duration::from_millis(5)).await,
+            None => tokio::time::sleep(EXIT_PAUSE).await,
         }
     }
 }

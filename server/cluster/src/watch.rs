@@ -86,11 +86,8 @@ impl<F: Fn(Update)> Follower<F> {
         // Going from a live snapshot to the saved one and back would make diagnostics flicker.
         let is_same =
             |it: &Arc<Snapshot>| it.context == session.kubeconfig.context && it.server == session.kubeconfig.server();
-        if !self
-            .last
-            .as_ref()
-            .is_some_and(|(status, it)| status.state != State::Offline && it.as_ref().is_some_and(is_same))
-        {
+        let live = self.last.as_ref().filter(|(status, _)| status.state != State::Offline);
+        if !live.and_then(|(_, snapshot)| snapshot.as_ref()).is_some_and(is_same) {
             self.publish(&mut session, None);
         }
         let mut pause = RETRY_PAUSES[0];
@@ -108,7 +105,9 @@ impl<F: Fn(Update)> Follower<F> {
             loop {
                 select! {
                     () = &mut retry => break,
-                    Ok(()) = self.wanted.changed(), if !has_worked => self.publish(&mut session, Some(Err(fault.clone()))),
+                    Ok(()) = self.wanted.changed(), if !has_worked => {
+                        self.publish(&mut session, Some(Err(fault.clone())));
+                    }
                 }
             }
             pause = (pause * 2).min(RETRY_PAUSES[1]);

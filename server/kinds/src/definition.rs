@@ -31,8 +31,12 @@ pub struct Definition {
 impl Definition {
     /// A kind of which only the name is known.
     pub fn named(name: GroupKind) -> Arc<Definition> {
+        Arc::new(Definition::bare(name))
+    }
+
+    pub(crate) fn bare(name: GroupKind) -> Definition {
         let (plural, served, schemas) = Default::default();
-        Arc::new(Definition { name, plural, scope: None, served, lists_every_version: false, crd: None, schemas })
+        Definition { name, plural, scope: None, served, lists_every_version: false, crd: None, schemas }
     }
 
     /// `None` unless the CRD's group and kind are known.

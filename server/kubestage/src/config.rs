@@ -79,7 +79,9 @@ fn parse(text: &str) -> Result<Config> {
     struct Versioned {
         version: Option<u32>,
     }
-    if let Ok(Versioned { version: Some(newer @ 2..) }) = toml::from_str(text) {
+    if let Ok(Versioned { version: Some(newer) }) = toml::from_str(text)
+        && newer > FORMAT_VERSION
+    {
         bail!("it has format version {newer}, and this kubestage reads version {FORMAT_VERSION}");
     }
     toml::from_str(text).map_err(|error: toml::de::Error| {

@@ -9,9 +9,9 @@ use super::{Chunk, Shell, Stream};
 use crate::kubectl::{KUBECTL, SERVER_SIDE, UNVALIDATED, add_in_order, has_manifest_extension, masked, published_at};
 use crate::kustomize;
 
-pub const VALUED: &str = "-f --filename -k --kustomize -n --namespace --context --kubeconfig -o --output -l --selector -s \
-                      --server --cluster --user --token --as --field-manager --request-timeout --timeout -v \
-                      --load-restrictor --helm-command";
+pub const VALUED: &str = "-f --filename -k --kustomize -n --namespace --context --kubeconfig -o --output -l \
+    --selector -s --server --cluster --user --token --as --field-manager --request-timeout --timeout -v \
+    --load-restrictor --helm-command";
 
 impl Shell<'_> {
     pub(super) fn kubectl(&mut self, words: &[Text]) {

@@ -1,10 +1,10 @@
 //! Turns words into the texts that a command gets.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::Glob;
-use kubestage_syntax::{Symbol, Text};
+use kubestage_syntax::{Span, Symbol, Text};
 
 use super::syntax::{Assignment, Part, Word};
 use super::{Chunk, Shell, Stream};
@@ -13,6 +13,8 @@ use super::{Chunk, Shell, Stream};
 const WORD_BYTES: usize = 1 << 20;
 /// Words that one word or array expands to, past which it is unknown.
 const FIELDS: usize = 5_000;
+/// Bytes in a value that `${name%pattern}` cuts. Each of its ends is tried against the pattern.
+const TRIMMED_BYTES: usize = 1_000;
 
 impl Shell<'_> {
     /// The fields of a word, after splitting and globbing.
@@ -148,7 +150,7 @@ impl Shell<'_> {
                 if default.is_empty() && value.is_none() { self.hole() } else { default }
             }
             ("" | "-" | "=" | "?", Some(value)) if operator != ":" => value,
-            ("%" | "%%" | "#" | "##", Some(value)) if !value.has_holes() && value.len() < 1_000 => {
+            ("%" | "%%" | "#" | "##", Some(value)) if !value.has_holes() && value.len() < TRIMMED_BYTES => {
                 let (pattern, whole) = (self.expand_whole(operand), value.as_str());
                 let Some(glob) = Glob::new(pattern.as_str()).ok().filter(|_| !pattern.has_holes()) else {
                     return self.hole();
@@ -169,7 +171,7 @@ impl Shell<'_> {
     fn glob(&self, pattern: &Text) -> Vec<Text> {
         for folder in self.scope.folders.iter().filter(|_| !pattern.has_holes()) {
             let mut found = vec![PathBuf::new()];
-            for component in std::path::Path::new(pattern.as_str()).iter().map(|it| it.to_string_lossy()) {
+            for component in Path::new(pattern.as_str()).iter().map(|it| it.to_string_lossy()) {
                 if !component.contains(['*', '?', '{']) {
                     found.iter_mut().for_each(|path| path.push(&*component));
                     continue;
@@ -194,7 +196,7 @@ impl Shell<'_> {
     }
 }
 
-pub(super) fn joined(words: &[Text], span: kubestage_syntax::Span) -> Text {
+pub(super) fn joined(words: &[Text], span: Span) -> Text {
     let mut text = Text::default();
     for (position, word) in words.iter().enumerate() {
         text.push_computed(if position > 0 { " " } else { "" }, span);

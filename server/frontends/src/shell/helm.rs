@@ -7,10 +7,10 @@ use super::arguments::{Arguments, known};
 use super::{Chunk, Shell};
 use crate::helm::{self, Chart, Release, values};
 
-const VALUED: &str = "-n --namespace -f --values --set --set-string --set-json --set-file --set-literal --version --repo \
-                      --kube-context --kubeconfig --timeout --username --password -o --output --description \
-                      --post-renderer --post-renderer-args --history-max -a --api-versions --kube-version -s \
-                      --show-only --output-dir --name-template --ca-file --cert-file --key-file -l --labels";
+const VALUED: &str = "-n --namespace -f --values --set --set-string --set-json --set-file --set-literal --version \
+    --repo --kube-context --kubeconfig --timeout --username --password -o --output --description \
+    --post-renderer --post-renderer-args --history-max -a --api-versions --kube-version -s \
+    --show-only --output-dir --name-template --ca-file --cert-file --key-file -l --labels";
 
 impl Shell<'_> {
     pub(super) fn helm(&mut self, words: &[Text]) {

@@ -7,13 +7,14 @@ mod filters;
 mod helm;
 mod programs;
 mod recipes;
+mod stream;
 mod syntax;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kubestage_model::{Contents, Finding, Presence, Unit};
-use kubestage_syntax::{FileId, SourceFile, Span, Text, Value, normalize};
+use kubestage_model::{Finding, Presence, Unit};
+use kubestage_syntax::{SourceFile, Span, Text, normalize};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -22,6 +23,7 @@ pub(crate) use arguments::Arguments;
 pub(crate) use cluster::VALUED as KUBECTL_OPTIONS;
 pub(crate) use programs::mentions_cluster;
 pub(crate) use recipes::Recipes;
+use stream::{Chunk, Stream};
 use syntax::{Redirect, Statement};
 
 /// Statements that are followed in one run, loops and calls included.
@@ -81,46 +83,10 @@ struct Scope {
     folders: Arc<[PathBuf]>,
 }
 
-/// What flows through a pipe.
-#[derive(Clone, Default)]
-struct Stream {
-    chunks: Vec<Chunk>,
-    /// The files that it was made from, which are claimed once it is applied.
-    sources: Vec<FileId>,
-}
-
-#[derive(Clone)]
-enum Chunk {
-    Text(Text),
-    File(Arc<SourceFile>),
-    Url(Text),
-    /// Objects, and what else is known to come with them.
-    Built(Vec<Value>, Contents),
-    Unknown,
-}
-
 impl Command {
     /// The name of the program's file.
     pub fn program(&self) -> &str {
         self.words.first().and_then(|it| it.as_str().rsplit('/').next()).unwrap_or_default()
-    }
-}
-
-impl From<Chunk> for Stream {
-    fn from(chunk: Chunk) -> Stream {
-        let sources = if let Chunk::File(file) = &chunk { vec![file.id] } else { Vec::new() };
-        Stream { chunks: vec![chunk], sources }
-    }
-}
-
-impl Stream {
-    fn extend(&mut self, other: Stream) {
-        self.chunks.extend(other.chunks);
-        self.sources.extend(other.sources);
-        if self.chunks.len() > STATEMENTS {
-            self.chunks = vec![Chunk::Unknown];
-            self.sources.truncate(STATEMENTS);
-        }
     }
 }
 

@@ -143,15 +143,8 @@ impl Installer {
                 served.sort();
                 served.dedup();
                 let (name, plural, scope) = (name.clone(), known.plural.clone(), known.scope);
-                let definition = Definition {
-                    name,
-                    plural,
-                    scope,
-                    served,
-                    lists_every_version: is_checked,
-                    crd: None,
-                    schemas: Default::default(),
-                };
+                let definition =
+                    Definition { plural, scope, served, lists_every_version: is_checked, ..Definition::bare(name) };
                 installed.push(InstalledCrd {
                     definition: definition.into(),
                     via: rule.via,

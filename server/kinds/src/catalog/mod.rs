@@ -33,15 +33,8 @@ static KINDS: LazyLock<FxHashMap<GroupKind, KnownKind>> = LazyLock::new(|| {
         .map(|(operator, kind)| {
             let name = GroupKind::new(&kind.group, &kind.kind);
             let served = kind.versions.iter().chain(&kind.other_versions).cloned().collect();
-            let definition = Definition {
-                name: name.clone(),
-                plural: kind.plural.clone(),
-                scope: Some(kind.scope),
-                served,
-                lists_every_version: false,
-                crd: None,
-                schemas: Default::default(),
-            };
+            let (plural, scope) = (kind.plural.clone(), Some(kind.scope));
+            let definition = Definition { plural, scope, served, ..Definition::bare(name.clone()) };
             (name, KnownKind { operator, definition: definition.into() })
         })
         .collect()

@@ -11,7 +11,7 @@ pub(super) const FAULTS_PER_OBJECT: usize = 100;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     pub span: Span,
-    /// Whole sentences, of which the first starts with the field's path. Only a CEL rule's own message can quote a value.
+    /// Whole sentences, of which the first starts with the field's path. Only a CEL rule's message can quote a value.
     pub message: String,
     /// The server drops the field and accepts the object.
     pub is_dropped: bool,

@@ -273,7 +273,7 @@ pub(super) fn go_duration(text: &str) -> Option<SignedDuration> {
 
 /// The server also takes any text that holds something like `3 days`.
 fn has_amount_and_unit(text: &str) -> bool {
-    const AMOUNT: &str = r"(?i)\d\s*((ns|us|µs|ms|s|m|h|hr|d|w|wk)\b|(ns|us|µs|ms|s|m|h|hr|d|w|wk)\d|nano|micro|milli|sec|min|hour|day|week)";
+    const AMOUNT: &str = r"(?i)\d\s*((ns|us|µs|ms|s|m|h|hr|d|w|wk)(\b|\d)|nano|micro|milli|sec|min|hour|day|week)";
     pattern::compile(AMOUNT).is_none_or(|it| it.is_match(text))
 }
 

@@ -9,18 +9,23 @@ use serde_json::{Value, json};
 
 use super::{Place, Report};
 
+const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 const NOT_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let rule = |code: &Code| {
         let (explanation, summary) = (code.explanation(), code.summary());
-        json!({"id": code.name(), "shortDescription": {"text": summary}, "help": {"text": explanation, "markdown": explanation}})
+        let help = json!({"text": explanation, "markdown": explanation});
+        json!({"id": code.name(), "shortDescription": {"text": summary}, "help": help})
     };
     let location = |span: Span| {
         let Place { path, start, end } = report.place(span);
         json!({
             "artifactLocation": {"uri": utf8_percent_encode(&path, NOT_IN_PATHS).to_string()},
-            "region": {"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column},
+            "region": {
+                "startLine": start.line, "startColumn": start.column,
+                "endLine": end.line, "endColumn": end.column,
+            },
         })
     };
     let results = report.diagnostics.iter().map(|diagnostic| {
@@ -42,11 +47,7 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         "columnKind": "unicodeCodePoints",
         "results": results.collect::<Value>(),
     });
-    writeln!(
-        out,
-        "{:#}",
-        json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
-    )
+    writeln!(out, "{:#}", json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}))
 }
 
 /// In SARIF's plain text, brackets make a link and braces a placeholder.

@@ -50,11 +50,17 @@ fn refuses_deep_nesting() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn any_text_parses_or_has_an_error_inside_it(
-        source in r#"(\{\{|\{\{- | -\}\}|\}\}|if |else|end|range |define |/\*|\*/|:=|\\x|\\u|[ \n$.,|()"'`\\aé1e+-]){0,24}"#
+        source in
+            r#"(\{\{|\{\{- | -\}\}|\}\}|if |else|end|range |define |/\*|\*/|:=|\\x|\\u|[ \n$.,|()"'`\\aé1e+-]){0,24}"#
     ) {
         if let Some(error) = parsed(&source).error {
             prop_assert!(source.get(error.span.range()).is_some_and(|place| place.starts_with("{{")), "{error:?}");

@@ -9,9 +9,12 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::functions::{Call, Outcome};
 
-/// The span of a value that is written nowhere, such as the Kubernetes version. It takes that of the action that reads it.
+/// The span of a value that is written nowhere, such as the Kubernetes version. It takes that of the action that
+/// reads it.
 pub const NOWHERE: Span = Span { file: FileId(u32::MAX), start: 0, end: 0 };
+/// Text that is copied, and text that is parsed or searched, for one step.
 pub const BYTES_PER_STEP: usize = 64;
+pub const PARSED_BYTES_PER_STEP: usize = 8;
 
 #[derive(Clone)]
 pub enum Datum {

@@ -6,6 +6,7 @@ use kubestage_syntax::gotemplate::{self, Command, Operand, Pipeline, Term};
 use kubestage_syntax::{Data, Span, Text};
 use smol_str::{SmolStr, format_smolstr};
 
+use super::datum::PARSED_BYTES_PER_STEP;
 use super::{Call, Datum, Dict, Evaluator, Outcome, Stop, functions};
 
 impl Evaluator<'_> {
@@ -166,7 +167,7 @@ impl Evaluator<'_> {
         match source.scalar().and_then(Text::of) {
             Some(text) if !text.as_str().contains("{{") => source.clone(),
             Some(text) => {
-                self.state.spend(text.len() / 8);
+                self.state.spend(text.len() / PARSED_BYTES_PER_STEP);
                 Datum::text(self.render(&Arc::new(gotemplate::parse(text.into_owned())), dot), span)
             }
             None => self.fail(span, "`tpl` is not given a string"),

@@ -37,7 +37,8 @@ fn an_unknown_hides_only_what_it_decides() {
         ("{{ range .l }}{{ if $.u }}{{ break }}{{ end }}{{ . }}{{ end }}", "?"),
         ("{{ if .u }}{{ fail \"no\" }}{{ end }}ok", "ok"),
         (
-            "{{ define \"r\" }}{{ if . }}{{ template \"r\" .a }}{{ template \"r\" .b }}{{ end }}{{ end }}{{ template \"r\" .u }}",
+            "{{ define \"r\" }}{{ if . }}{{ template \"r\" .a }}{{ template \"r\" .b }}{{ end }}{{ end }}\
+             {{ template \"r\" .u }}",
             "?",
         ),
         ("{{ range .u }}\n---\napiVersion: v1\nkind: A{{ end }}", "\n---\napiVersion: v1\n#?\nkind: A"),
@@ -92,7 +93,12 @@ fn template() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 500,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     /// Whatever the unknown turns out to be, the text around the holes is what it was said to be.
     #[test]

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Action, Recipe, Recipes};
 use crate::Context;
+use crate::shell::expand::joined;
 
 pub const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 /// Variables that one line may expand, nested ones included.
@@ -102,9 +103,7 @@ impl Makefile {
             let value = match (head.chars().last(), old) {
                 (Some('?'), Some(old)) => old,
                 (Some('!'), _) => None,
-                (Some('+'), Some(old)) => {
-                    old.zip(value).map(|it| super::super::expand::joined(&[it.0, it.1], text.span_of(0..0)))
-                }
+                (Some('+'), Some(old)) => old.zip(value).map(|it| joined(&[it.0, it.1], text.span_of(0..0))),
                 _ => value,
             };
             self.variables.insert(name.into(), value);

@@ -7,7 +7,7 @@ mod task;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kubestage_syntax::{SourceFile, Span, Text};
+use kubestage_syntax::{SourceFile, Span, Text, Value};
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
@@ -142,7 +142,7 @@ fn interpolate(text: &Text, open: &str, value_of: impl Fn(&str) -> Option<Text>)
 }
 
 /// A scalar of a YAML file as text that keeps its place.
-fn text_of(value: &kubestage_syntax::Value, file: &SourceFile) -> Option<Text> {
+fn text_of(value: &Value, file: &SourceFile) -> Option<Text> {
     let printed = || {
         Some(Text::computed(&value.to_json().filter(|it| it.is_number() || it.is_boolean())?.to_string(), value.span))
     };

@@ -15,6 +15,8 @@ use crate::{Scope, builtin};
 
 /// The most bytes that the annotations of one object may have together.
 const ANNOTATION_BYTES: usize = 256 << 10;
+/// How many items of a list are compared with each other or with another list.
+const LONGEST_COMPARED: usize = 1000;
 
 pub(super) type Check = fn(&mut Validator, &Place);
 
@@ -93,9 +95,6 @@ fn check_unique_names(validator: &mut Validator, place: &Place, key: &str) {
         }
     }
 }
-
-/// How many items of a list are compared with each other or with another list.
-const LONGEST_COMPARED: usize = 1000;
 
 /// The keywords of `corrections.yaml` that concern a whole map.
 pub(super) fn noted(validator: &mut Validator, place: &Place, schema: &Schema) {

@@ -7,7 +7,7 @@ use kubestage_syntax::{Text, Value};
 
 use super::super::doubt::{is_doubted, without_orphans};
 use super::super::to_yaml::to_yaml;
-use super::{Call, Datum, Outcome, Stop, known, print};
+use super::{Call, Datum, Outcome, PARSED_BYTES_PER_STEP, Stop, known, print};
 
 pub fn call(call: &Call) -> Outcome<Option<Datum>> {
     Ok(Some(match call.name {
@@ -45,7 +45,8 @@ pub fn call(call: &Call) -> Outcome<Option<Datum>> {
 fn decoded(call: &Call) -> Outcome<Value> {
     let text = call.text(0)?;
     let is_bad_json = || !text.has_holes() && serde_json::from_str::<serde_json::Value>(text.as_str()).is_err();
-    if is_doubted(text.as_str()) || (call.name.contains("Json") && is_bad_json()) || !call.state.spend(text.len() / 8) {
+    let is_affordable = call.state.spend(text.len() / PARSED_BYTES_PER_STEP);
+    if !is_affordable || is_doubted(text.as_str()) || (call.name.contains("Json") && is_bad_json()) {
         return Err(Stop::Unknown);
     }
     match yaml::parse(&without_orphans(text.into_owned()), Dialect::Kubectl).into_iter().find(|it| !it.value.is_null())

@@ -15,13 +15,8 @@ pub fn call(call: &Call) -> Outcome<Option<Datum>> {
     let floats = |combine: fn(f64, f64) -> f64| {
         let total =
             (1..call.arguments.len()).try_fold(call.float(0)?, |it, index| Ok(combine(it, call.float(index)?)))?;
-        known(
-            format!("{total:.12e}")
-                .parse()
-                .ok()
-                .filter(|it: &f64| (it - total).abs() <= total.abs() * 1e-15)
-                .map(float),
-        )
+        let rounded: f64 = known(format!("{total:.12e}").parse().ok())?;
+        known(((rounded - total).abs() <= total.abs() * 1e-15).then(|| float(rounded)))
     };
     Ok(Some(match call.name {
         "int" | "int64" => call.give_int(call.int(0)?),

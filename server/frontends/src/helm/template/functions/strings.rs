@@ -4,6 +4,8 @@ use kubestage_syntax::{Text, Value, limits};
 
 use super::{Call, Datum, Outcome, Stop, known, print};
 
+const WIDEST_INDENT: usize = 65_535;
+
 pub fn call(call: &Call) -> Outcome<Option<Datum>> {
     let span = call.span;
     let present = || call.arguments.iter().filter(|it| !it.is_nil());
@@ -19,7 +21,7 @@ pub fn call(call: &Call) -> Outcome<Option<Datum>> {
             joined(call, " ", present().map(|it| concatenated([quote(), call.shown(it), quote()])))
         }
         "indent" | "nindent" => {
-            let width = usize::try_from(call.int(0)?).ok().filter(|it| *it <= u16::MAX.into()).ok_or(Stop::Refused)?;
+            let width = usize::try_from(call.int(0)?).ok().filter(|it| *it <= WIDEST_INDENT).ok_or(Stop::Refused)?;
             let line = format!("\n{:width$}", "");
             let mut text = Text::computed(&line[usize::from(call.name == "indent")..], span);
             text.push_text(&print::replace(call.text(1)?.into_owned(), "\n", &line, span));
@@ -89,9 +91,8 @@ pub fn call(call: &Call) -> Outcome<Option<Datum>> {
         }
         "repeat" => {
             let (count, string) = (usize::try_from(call.int(0)?).or(Err(Stop::Refused))?, call.str(1)?);
-            known(
-                (count.saturating_mul(string.len()) <= limits::TEXT_BYTES).then(|| call.give_str(string.repeat(count))),
-            )?
+            let fits = count.saturating_mul(string.len()) <= limits::TEXT_BYTES;
+            known(fits.then(|| call.give_str(string.repeat(count))))?
         }
         "contains" => call.give_bool(call.str(1)?.contains(call.str(0)?)),
         "hasPrefix" => call.give_bool(call.str(1)?.starts_with(call.str(0)?)),
