@@ -123,10 +123,7 @@ workspace: kubectl wait --for=condition=Established --timeout=10s crd/ovens.bake
     assert!(!project.root.join("owned").exists());
 
     let mermaid = output(&project, &["stages", "--format", "mermaid"]);
-    assert!(
-        mermaid.contains("step3[\"-a#39;#36;(touch owned)#34;#93;\u{fffd}#96;b#96;/oven.yaml (kubectl)\"]"),
-        "{mermaid}"
-    );
+    assert!(mermaid.contains("step3[\"-a#39;#36;(touch owned)#34;#93; #96;b#96;/oven.yaml (kubectl)\"]"), "{mermaid}");
     assert!(mermaid.ends_with("  step2 --> step3\n"));
 }
 

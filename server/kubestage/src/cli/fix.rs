@@ -11,7 +11,7 @@ use similar::TextDiff;
 use super::Paths;
 use super::selection::Selection;
 use crate::disk::write::{self, Change};
-use crate::report::{Format, Report, counted};
+use crate::report::{Format, Report, counted, on_one_line};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -48,6 +48,7 @@ pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
     let selection = Selection::new(&arguments.paths.paths)?;
     let mut workspace = selection.load(options)?;
     let policy = Policy { allowed, prefers_conversion: arguments.prefer == Preference::Convert };
+    let earlier_secrets = workspace.secrets();
     let repaired = workspace.fix_all(|path| selection.contains(path), policy);
     let versions: Vec<_> = repaired
         .originals
@@ -63,22 +64,31 @@ pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
 
     let mut stdout = std::io::stdout();
     if arguments.diff {
-        for Change { path, before, after } in &changes {
-            let name = relative_path(path, &selection.current_folder);
-            let diff = TextDiff::from_lines(*before, *after);
-            let side = |letter: char, text: &str| {
-                if text.is_empty() { "/dev/null".into() } else { format!("{letter}/{name}") }
-            };
-            write!(stdout, "{}", diff.unified_diff().header(&side('a', before), &side('b', after)))?;
+        let (secrets, mut is_masked) = (workspace.secrets(), false);
+        for (before, after) in &versions {
+            let name = relative_path(&before.path, &selection.current_folder);
+            let shown = diff(&name, &earlier_secrets.masked(before), &secrets.masked(after));
+            is_masked |= shown != diff(&name, &before.text, &after.text);
+            write!(stdout, "{shown}")?;
+        }
+        if is_masked {
+            eprintln!(
+                "The values of Secrets are shown as `***`, so do not apply this diff. `kubestage fix` keeps them."
+            );
         }
         eprintln!("Would make {tally}.");
         return Ok(if changes.is_empty() { report.exit_code() } else { ExitCode::FAILURE });
     }
     write::replace_all(&changes)?;
     for title in &repaired.titles {
-        writeln!(stdout, "fixed: {title}")?;
+        writeln!(stdout, "fixed: {}", on_one_line(title))?;
     }
     writeln!(stdout, "Made {tally}.\n")?;
     report.print(Format::Text)?;
     Ok(report.exit_code())
+}
+
+fn diff(name: &str, before: &str, after: &str) -> String {
+    let side = |letter, text: &str| if text.is_empty() { "/dev/null".into() } else { format!("{letter}/{name}") };
+    TextDiff::from_lines(before, after).unified_diff().header(&side('a', before), &side('b', after)).to_string()
 }

@@ -93,11 +93,7 @@ impl<'a> Report<'a> {
     pub fn print_unevaluated(&self) {
         for Unevaluated { span, reason } in &self.unevaluated {
             let Place { path, start, .. } = self.place(*span);
-            eprintln!(
-                "{}",
-                format!("{path}:{}:{}: not evaluated: {reason}", start.line, start.column)
-                    .replace(char::is_control, " ")
-            );
+            eprintln!("{}", on_one_line(&format!("{path}:{}:{}: not evaluated: {reason}", start.line, start.column)));
         }
     }
 
@@ -131,6 +127,11 @@ impl<'a> Report<'a> {
             end: position(span.end),
         }
     }
+}
+
+/// A name may hold line breaks, and what a terminal takes for commands.
+pub fn on_one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 /// "1 file", "2 files".

@@ -1,18 +1,22 @@
 //! The report for a terminal: errors and warnings with their source, and a line for each piece of information.
 
+use std::cell::LazyCell;
 use std::io::{self, Write};
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use kubestage_analysis::Diagnostic;
+use kubestage_analysis::{Diagnostic, Secrets};
 use kubestage_model::{Code, Finding, Grade, Severity};
-use kubestage_syntax::Span;
 use kubestage_syntax::edit::{line_end, line_start};
+use kubestage_syntax::{SourceFile, Span};
 
-use super::{Place, Report, counted};
+use super::{Place, Report, counted, on_one_line};
 
 /// A longer line is a minified file, which may hold anything.
 const LONGEST_EXCERPT: usize = 400;
+const SECRET_LINES: [&str; 2] = ["password", "--from-literal"];
+const SECRET_TOPICS: [&str; 3] = ["password", "secret", "token"];
+const SECRET_FILES: [&str; 3] = ["secret", "values", "vars"];
 
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let with_severity = |severity| report.diagnostics.iter().filter(move |it| it.finding.severity == severity);
@@ -25,13 +29,14 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
             finding.code.name(),
             finding.message
         );
-        writeln!(out, "{}", line.replace(char::is_control, " "))?;
+        writeln!(out, "{}", on_one_line(&line))?;
     }
     if with_severity(Severity::Information).next().is_some() {
         writeln!(out)?;
     }
+    let secrets = LazyCell::new(|| report.workspace.secrets());
     for diagnostic in report.diagnostics.iter().filter(|it| it.finding.severity > Severity::Information) {
-        writeln!(out, "{}\n", render(report, diagnostic))?;
+        writeln!(out, "{}\n", render(report, diagnostic, &secrets))?;
     }
     let summary = &report.summary;
     write!(
@@ -48,18 +53,20 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, ".")
 }
 
-fn render(report: &Report, diagnostic: &Diagnostic) -> String {
+fn render(report: &Report, diagnostic: &Diagnostic, secrets: &Secrets) -> String {
     let finding = diagnostic.finding;
     let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-    let mut group =
-        Group::with_title(level.primary_title(finding.message.replace(char::is_control, " ")).id(finding.code.name()));
-    let related = finding.related.iter().map(|it| (it.span, Some(it.message.as_str())));
+    let mut group = Group::with_title(level.primary_title(on_one_line(&finding.message)).id(finding.code.name()));
+    let related = finding.related.iter().map(|it| (it.span, Some(on_one_line(&it.message))));
     for (span, label) in [(finding.span, None)].into_iter().chain(related) {
         let Place { path, start, .. } = report.place(span);
-        let path = path.replace(char::is_control, " ");
+        let path = on_one_line(&path);
         let lines = report.lines.of(span.file);
         let (excerpt, range) = first_line(&lines.file.text, span);
-        if excerpt.is_empty() || excerpt.len() > LONGEST_EXCERPT || may_show_secret(finding, &lines.file.text) {
+        let line_start = span.start as usize - range.start;
+        let line = Span::new(span.file, line_start..line_start + excerpt.len());
+        let is_private = || secrets.overlap(line) || may_show_secret(finding, excerpt, &lines.file);
+        if excerpt.is_empty() || excerpt.len() > LONGEST_EXCERPT || is_private() {
             let origin =
                 annotate_snippets::Origin::path(path).line(start.line as usize).char_column(start.column as usize);
             group = group.element(origin);
@@ -70,7 +77,7 @@ fn render(report: &Report, diagnostic: &Diagnostic) -> String {
         group = group.element(snippet.annotation(kind.span(range).label(label)));
     }
     for fix in report.workspace.fixes(diagnostic) {
-        let title = fix.title.replace(char::is_control, " ");
+        let title = on_one_line(&fix.title);
         if fix.is_refusal() {
             group = group.element(Level::NOTE.message(title));
             continue;
@@ -93,8 +100,12 @@ fn first_line(text: &str, span: Span) -> (&str, Range<usize>) {
     (&text[line.clone()], start - line.start..end - line.start)
 }
 
-/// The line of a syntax error can be any line, also one of a Secret's data.
-fn may_show_secret(finding: &Finding, text: &str) -> bool {
-    finding.is_sensitive
-        || finding.code == Code::Syntax && ["Secret", "kubernetes_secret"].iter().any(|marker| text.contains(marker))
+/// For the values that were not followed into a Secret. In a file that does not parse, any line may hold one.
+fn may_show_secret(finding: &Finding, line: &str, file: &SourceFile) -> bool {
+    let mentions = |text: &str, words: &[&str]| {
+        let text = text.to_ascii_lowercase();
+        words.iter().any(|word| text.contains(word))
+    };
+    let is_for_secrets = || mentions(file.name(), &SECRET_FILES) || mentions(&file.text, &SECRET_TOPICS);
+    finding.is_sensitive || mentions(line, &SECRET_LINES) || finding.code == Code::Syntax && is_for_secrets()
 }

@@ -9,7 +9,7 @@ use kubestage_model::{Omission, Schedule, Step, Word};
 use kubestage_syntax::{relative_path, shell_word};
 use serde_json::{Value, json};
 
-use crate::report::counted;
+use crate::report::{counted, on_one_line};
 
 pub struct Plan<'a> {
     pub schedule: Schedule,
@@ -107,9 +107,4 @@ fn warning(step: &Step) -> Option<String> {
     }
     (step.errors > 0)
         .then(|| format!("It has {} that no order avoids: run `kubestage check`.", counted(step.errors, "error")))
-}
-
-/// A name may hold line breaks, and what a terminal takes for commands.
-fn on_one_line(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
 }
