@@ -1,7 +1,7 @@
 //! Has the repairs of a finding spelt as edits.
 
 use kubestage_frontends::{Context, spell_in_place};
-use kubestage_model::{Fix, Grade, Repair};
+use kubestage_model::{Code, Fix, Grade, Repair};
 use kubestage_syntax::{Reader, Span, TextEdit};
 
 use crate::lowering::CheckedRun;
@@ -10,7 +10,9 @@ use crate::{Diagnostic, Workspace};
 impl Workspace {
     /// The ways to repair a finding, best first, with the [refusals](Fix::refusal) among them.
     pub fn fixes(&self, diagnostic: &Diagnostic) -> Vec<Fix> {
-        diagnostic.finding.repairs.iter().flat_map(|repair| self.spell(diagnostic, repair)).collect()
+        let mut fixes = Vec::from_iter(diagnostic.finding.repairs.iter().flat_map(|it| self.spell(diagnostic, it)));
+        fixes.dedup();
+        fixes
     }
 
     /// The ways to make one repair of a finding.
@@ -30,11 +32,19 @@ impl Workspace {
 
     fn spell_safely(&self, checked: &CheckedRun, repair: &Repair) -> Vec<Fix> {
         let reader = Reader::new(&self.files);
-        let in_place = spell_in_place(repair, &checked.run, &Context { reader: &reader, settings: &self.settings });
-        if !in_place.is_empty() {
-            return in_place;
+        let mut fixes = spell_in_place(repair, &checked.run, &Context { reader: &reader, settings: &self.settings });
+        if fixes.is_empty() {
+            let own = self.spell_for(checked, repair).into_iter();
+            fixes.extend(own.flat_map(|fix| self.for_all_readers(fix, repair, checked)));
         }
-        self.spell_for(checked, repair).into_iter().flat_map(|fix| self.for_all_readers(fix, repair, checked)).collect()
+        // These work from all files of the run, and of one that does not parse only a part was read.
+        let restructures =
+            matches!(repair, Repair::Split { .. } | Repair::SeparateDefinitions { .. } | Repair::DeferLookup { .. });
+        let is_broken = || checked.report.iter().flat_map(|it| &it.findings).any(|it| it.code == Code::Syntax);
+        if restructures && !fixes.is_empty() && is_broken() {
+            return vec![Fix::refusal("Mend the syntax error first: the repair restructures these files".into())];
+        }
+        fixes
     }
 
     /// As the run's own tool has it, with no regard for other runs.

@@ -5,7 +5,8 @@ use std::path::Path;
 use kubestage_kinds::Definition;
 use kubestage_model::{Fix, Provided, Provision, Role, Unit};
 use kubestage_syntax::edit::indentation;
-use kubestage_syntax::{FileId, SourceFile, Span, TextEdit, yaml};
+use kubestage_syntax::yaml::{self, Dialect};
+use kubestage_syntax::{FileId, SourceFile, Span, TextEdit};
 
 use crate::Context;
 use crate::written::{Handover, new_file, own_file};
@@ -31,6 +32,8 @@ pub(crate) fn move_crds(unit: &Unit, cx: &Context) -> Option<Vec<Fix>> {
         let is_mixed = others.iter().any(|it| it.contains("kind:"));
         let text = if is_mixed { crds.concat() } else { file.text.clone() };
         let plain = without_actions(&text).filter(|_| !is_mixed || !text.contains("{{"))?;
+        let documents = yaml::parse_file(id, &plain, Dialect::Kubectl, None);
+        documents.iter().all(|it| it.error.is_none()).then_some(())?;
         new_file(&chart.join("crds"), file.name(), &plain, &mut moving, cx)?;
         moving.push(TextEdit { span: file.span(), text: if is_mixed { others.concat() } else { String::new() } });
         marking.extend(keep_marks(&file));

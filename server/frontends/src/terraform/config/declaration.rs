@@ -81,6 +81,14 @@ impl Declaration {
         self.address.rsplit('.').next().unwrap_or_default()
     }
 
+    /// Terraform refuses any other, and no reference to it would parse.
+    pub fn has_valid_name(&self) -> bool {
+        self.address.split('.').all(|part| {
+            part.starts_with(|it: char| it.is_alphabetic() || it == '_')
+                && part.chars().all(|it| it.is_alphanumeric() || it == '_' || it == '-')
+        })
+    }
+
     pub fn is(&self, kind: Kind, type_name: &str) -> bool {
         self.kind == kind && self.type_name() == type_name
     }

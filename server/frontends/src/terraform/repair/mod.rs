@@ -61,7 +61,8 @@ impl Speller for Repairs {
             }
             _ => None,
         };
-        fix().into_iter().collect()
+        let declarations = || self.trees.iter().flat_map(|tree| &tree.nodes).flat_map(|it| &it.module.declarations);
+        fix().filter(|_| declarations().all(|it| it.has_valid_name())).into_iter().collect()
     }
 
     fn announce(&self, repair: &Repair) -> Option<String> {
