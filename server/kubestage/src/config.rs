@@ -96,7 +96,7 @@ fn parse(text: &str) -> Result<Config> {
 }
 
 fn unknown<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let nearest = known.into_iter().min_by_key(|known| strsim::osa_distance(name, known));
+    let nearest = known.into_iter().min_by_key(|known| strsim::osa_distance(&name.to_lowercase(), known));
     format!("`{name}` is not known. Did you mean `{}`?", nearest.unwrap_or_default())
 }
 

@@ -57,7 +57,7 @@ impl FrontEnd for LooseFiles {
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
         let Ok(file) = cx.reader.read(&entry.anchor) else { return Vec::new() };
         let documents = file.yaml();
-        let error = first_error(file.id, &file.text, &documents, Dialect::Kubectl);
+        let mut error = first_error(file.id, &file.text, &documents, Dialect::Kubectl);
         let is_template = (error.is_some() && super::is_template(&file.text)) || is_for_ytt(&file.text);
         let mut manifests: Vec<Value> = documents
             .iter()
@@ -67,7 +67,10 @@ impl FrontEnd for LooseFiles {
             .collect();
         let starts_like_one =
             || file.text.lines().any(|line| line.starts_with("apiVersion:") || line.contains(WIDE_MARKER));
-        if is_template || (manifests.is_empty() && (error.is_none() || !starts_like_one())) {
+        if manifests.is_empty() {
+            error = super::json::refusal(&file, error.as_ref()).or(error.filter(|_| starts_like_one()));
+        }
+        if is_template || (manifests.is_empty() && error.is_none()) {
             return Vec::new();
         }
         let is_unlisted = kustomize::file_in(file.folder(), cx).is_some();

@@ -1,6 +1,7 @@
 //! Manifests that kubectl applies.
 
 mod commands;
+mod json;
 mod loose;
 mod placeholders;
 mod procedure;
