@@ -9,15 +9,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::connected::Connected;
 use crate::index::Export;
-use crate::{Environment, Index, Provided, Provision, Run, Topic, Unit, UnitId, Withheld};
+use crate::{Environment, Index, Name, Provided, Provision, Run, Topic, Unit, UnitId, Withheld};
 
 pub(crate) struct Resolver<'a> {
     run: &'a Run,
     index: &'a Index,
     environment: &'a Environment,
     own: FxHashMap<Topic, Vec<Source<'a>>>,
-    /// Namespaces and webhooks, which have no topic that is valid outside the run.
-    others: Vec<Source<'a>>,
+    /// These have no topic that is valid outside the run.
+    namespaces: FxHashMap<&'a Name, Vec<Source<'a>>>,
+    webhooks: Vec<Source<'a>>,
     pub consulted: RefCell<FxHashSet<Topic>>,
 }
 
@@ -58,15 +59,18 @@ impl<'a> Resolver<'a> {
             index,
             environment,
             own: FxHashMap::default(),
-            others: Vec::new(),
+            namespaces: FxHashMap::default(),
+            webhooks: Vec::new(),
             consulted: RefCell::default(),
         };
         for (id, unit) in run.units() {
             for provision in &unit.contents.provisions {
                 let source = Source { id, unit, provision, owner: id };
-                match Topic::of(&provision.what) {
-                    Some(Topic::Namespace(_)) | None => resolver.others.push(source),
-                    Some(topic) => resolver.own.entry(topic).or_default().push(source),
+                match (&provision.what, Topic::of(&provision.what)) {
+                    (Provided::Namespace { name, .. }, _) => resolver.namespaces.entry(name).or_default().push(source),
+                    (Provided::Webhook { .. }, _) => resolver.webhooks.push(source),
+                    (_, Some(topic)) => resolver.own.entry(topic).or_default().push(source),
+                    (_, None) => {}
                 }
             }
         }
@@ -134,9 +138,15 @@ impl<'a> Resolver<'a> {
         self.own.get(topic).into_iter().flatten().copied().filter(|source| source.unit.cluster.may_be(&unit.cluster))
     }
 
-    /// This run's namespaces and webhooks that may land on the cluster of `unit`.
-    pub fn namespaces_and_webhooks(&self, unit: &Unit) -> impl Iterator<Item = Source<'a>> {
-        self.others.iter().copied().filter(|source| source.unit.cluster.may_be(&unit.cluster))
+    /// What creates a namespace in this run, on a cluster that may be that of `unit`.
+    pub fn creators(&self, namespace: &Name, unit: &Unit) -> Vec<Source<'a>> {
+        let sources = self.namespaces.get(namespace).into_iter().flatten().copied();
+        sources.filter(|source| source.unit.cluster.may_be(&unit.cluster)).collect()
+    }
+
+    /// This run's webhooks that may land on the cluster of `unit`.
+    pub fn webhooks(&self, unit: &Unit) -> impl Iterator<Item = Source<'a>> {
+        self.webhooks.iter().copied().filter(|source| source.unit.cluster.may_be(&unit.cluster))
     }
 
     /// The provisions of other runs on a topic.

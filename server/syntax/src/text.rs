@@ -8,6 +8,8 @@ use crate::{Data, Span, Symbol, Value, limits};
 /// A hole is one character of Unicode's last private-use plane, which YAML takes as an ordinary letter.
 const FIRST_HOLE: u32 = 0x10_0000;
 const LAST_HOLE: u32 = 0x10_FFFD;
+/// Origins that one text remembers. What follows them shares the last.
+const PIECES: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Text {
@@ -94,8 +96,18 @@ impl Text {
         self.string.len()
     }
 
+    /// The bytes of memory that it takes, which for many small pieces is a multiple of its length.
+    pub fn size(&self) -> usize {
+        self.string.len() + size_of_val(self.pieces.as_slice())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.string.is_empty()
+    }
+
+    /// Growth stops just past [`limits::TEXT_BYTES`], where [`Value::text`] turns the text into an Unknown.
+    pub fn is_full(&self) -> bool {
+        self.string.len() > limits::TEXT_BYTES
     }
 
     pub fn has_holes(&self) -> bool {
@@ -131,7 +143,7 @@ impl Text {
     pub fn push_slice(&mut self, other: &Text, range: Range<usize>) {
         let mut start = range.start;
         for index in other.piece_at(start)..other.pieces.len() {
-            if start >= range.end {
+            if start >= range.end || self.is_full() {
                 break;
             }
             let end = other.pieces.get(index + 1).map_or(range.end, |next| range.end.min(next.start as usize));
@@ -139,7 +151,8 @@ impl Text {
             self.push(&other.string[start..end], piece.origin_of(start..end), piece.verbatim);
             start = end;
         }
-        self.has_holes |= other.has_holes && other.string[range].chars().any(|it| hole_symbol(it).is_some());
+        self.has_holes =
+            self.has_holes || other.has_holes && other.string[range].chars().any(|it| hole_symbol(it).is_some());
     }
 
     pub fn slice(&self, range: Range<usize>) -> Text {
@@ -173,11 +186,12 @@ impl Text {
     }
 
     fn push(&mut self, string: &str, origin: Span, verbatim: bool) {
-        // Growth stops just past the limit, where `Value::text` turns the text into an Unknown.
-        if string.is_empty() || self.string.len() > limits::TEXT_BYTES {
+        if string.is_empty() || self.is_full() {
             return;
         }
+        let is_crowded = self.pieces.len() >= PIECES;
         match self.pieces.last_mut() {
+            Some(last) if is_crowded => last.verbatim = false,
             Some(last) if !verbatim && !last.verbatim && last.origin == origin => {}
             Some(last) if verbatim && last.verbatim && last.origin.at_end() == origin.at_start() => {
                 last.origin.end = origin.end;

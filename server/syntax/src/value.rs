@@ -79,6 +79,8 @@ impl Value {
         let (depth, nodes) = match &data {
             Data::List(items) => size_with(items.iter()),
             Data::Map(entries) => size_with(entries.iter().map(|entry| &entry.value)),
+            Data::Str(string) => (0, 1 + string.len() / limits::BYTES_PER_NODE),
+            Data::Text(text) => (0, 1 + text.size() / limits::BYTES_PER_NODE),
             _ => (0, 1),
         };
         let fits = depth <= limits::DEPTH && nodes <= limits::NODES;
@@ -112,7 +114,7 @@ impl Value {
     }
 
     pub fn list(items: impl IntoIterator<Item = Value>, span: Span) -> Value {
-        Value::new(Data::List(items.into_iter().collect()), span)
+        Value::new(Data::List(items.into_iter().take(limits::NODES).collect()), span)
     }
 
     /// Of entries with one key, the last wins and takes the position of the first.
@@ -144,6 +146,11 @@ impl Value {
     /// Marks the value as [`Value::late`] if there is a cause, and it has none yet.
     pub fn delayed(self, cause: Option<Late>) -> Value {
         Value { late: self.late.or(cause), ..self }
+    }
+
+    /// Its nodes, as [`limits::NODES`] counts them: about the work of going through all of it.
+    pub fn weight(&self) -> usize {
+        self.nodes as usize
     }
 
     pub fn is_null(&self) -> bool {
@@ -271,7 +278,11 @@ impl Value {
                 all(ours.iter().zip(theirs.iter()).map(|(our, their)| our.equals(their)))
             }
             (Data::Map(ours), Data::Map(theirs)) if ours.len() == theirs.len() => {
-                all(ours.iter().map(|our| other.get(&our.key).map_or(Some(false), |their| our.value.equals(their))))
+                // Most often the keys are in the same order, which spares a search for each.
+                all(ours.iter().zip(theirs.iter()).map(|(our, beside)| {
+                    let their = if beside.key == our.key { Some(&beside.value) } else { other.get(&our.key) };
+                    their.map_or(Some(false), |their| our.value.equals(their))
+                }))
             }
             (Data::Null, Data::Null) => Some(true),
             (Data::Bool(ours), Data::Bool(theirs)) => Some(ours == theirs),

@@ -59,13 +59,14 @@ struct Loader<'a> {
     folders: Vec<Arc<Path>>,
     charts: usize,
     unpacked: u64,
+    is_past_limit: bool,
 }
 
 /// `span` is the place that names the chart. The error says what is wrong, as a clause.
 pub fn load(origin: Origin, span: Span, reader: &Reader) -> Arc<Result<Package, String>> {
     let is_folder = matches!(origin, Origin::Workspace(path) if !reader.list(path).is_empty());
     reader.memo((origin, (!is_folder).then_some(span)), |reader| {
-        let mut loader = Loader { reader, folders: Vec::new(), charts: 0, unpacked: 0 };
+        let mut loader = Loader { reader, folders: Vec::new(), charts: 0, unpacked: 0, is_past_limit: false };
         match origin {
             Origin::Workspace(path) if is_folder => loader.folder(path, 0),
             Origin::Workspace(path) => loader.archive(&File::Disk(path.into()), span, 0),
@@ -111,7 +112,8 @@ impl Loader<'_> {
         let files = unpack(&mut stream, span);
         self.unpacked = UNPACKED_BYTES - stream.limit();
         if stream.limit() == 0 {
-            return Err(format!("it unpacks to more than {UNPACKED_BYTES} bytes"));
+            self.is_past_limit = true;
+            return Err(format!("it unpacks to more than {} MiB", UNPACKED_BYTES >> 20));
         }
         self.package(files.map_err(|_| "it is not a gzipped tar archive")?, depth)
     }
@@ -119,6 +121,7 @@ impl Loader<'_> {
     fn package(&mut self, mut files: BTreeMap<String, File>, depth: usize) -> Result<Package, String> {
         self.charts += 1;
         if self.charts > CHARTS || depth > SUBCHART_DEPTH {
+            self.is_past_limit = true;
             return Err(format!("it has more than {CHARTS} subcharts, or {SUBCHART_DEPTH} levels of them"));
         }
         let mut errors = Vec::new();
@@ -157,7 +160,12 @@ impl Loader<'_> {
             };
             // An archive of a linked folder is an older copy of what the user is editing.
             let is_copy = |it: &Package| subcharts[..linked].iter().any(|source| source.name() == it.name());
-            subcharts.extend(subchart.ok().filter(|it| !is_copy(it)));
+            match subchart {
+                Ok(subchart) if !is_copy(&subchart) => subcharts.push(subchart),
+                // What is left out for a limit of ours may hold CRDs, unlike a file that is no chart.
+                Err(reason) if self.is_past_limit => return Err(reason),
+                _ => {}
+            }
         }
         Ok(Package { metadata, span, defaults, dependencies, files, subcharts, errors })
     }

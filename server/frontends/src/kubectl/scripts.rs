@@ -53,19 +53,12 @@ pub fn commands_of(mark: &Mark, cx: &Context) -> Vec<Command> {
 
 /// What the script does, or each recipe of the file, with its name.
 fn traces(file: &SourceFile, cx: &Context) -> Vec<(SmolStr, Trace)> {
-    let span = file.span().at_start();
-    if !Recipes::is_file(&file.path) {
-        let mut shell = Shell::new(folders_above(file.folder(), cx), span, cx);
-        shell.run_file(file);
-        return vec![(file.name().into(), shell.trace)];
+    if Recipes::is_file(&file.path) {
+        return Recipes::traces(file, cx);
     }
-    let (recipes, folder) = Recipes::read(file, cx);
-    let trace = |name: &SmolStr| {
-        let mut shell = Shell::new(vec![folder.clone()], span, cx);
-        shell.run_recipe(&recipes, name);
-        (name.clone(), shell.trace)
-    };
-    recipes.recipes.iter().map(|recipe| trace(&recipe.name)).collect()
+    let mut shell = Shell::new(folders_above(file.folder(), cx), file.span().at_start(), cx);
+    shell.run_file(file);
+    vec![(file.name().into(), shell.trace)]
 }
 
 fn run_of(file: &SourceFile, name: SmolStr, trace: Trace) -> Run {

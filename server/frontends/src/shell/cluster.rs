@@ -5,7 +5,7 @@ use kubestage_syntax::yaml::{self, Dialect, Document};
 use kubestage_syntax::{Entry, Text, Value};
 
 use super::arguments::{Arguments, known};
-use super::{Chunk, Shell, Stream};
+use super::{Chunk, Shell, Stream, work};
 use crate::kubectl::{KUBECTL, SERVER_SIDE, UNVALIDATED, add_in_order, has_manifest_extension, masked, published_at};
 use crate::kustomize;
 
@@ -89,8 +89,8 @@ impl Shell<'_> {
             for path in list.as_str().split(',').map(|it| list.part(it)) {
                 let files = self.locate(&path).map(|it| self.cx.reader.walk(&it, depth)).unwrap_or_default();
                 match path.as_str() {
-                    "-" | "/dev/stdin" => stream.extend(self.input.clone()),
-                    url if url.contains("://") => stream.extend(Chunk::Url(path.clone()).into()),
+                    "-" | "/dev/stdin" => stream.extend(self.copy(&self.input)),
+                    url if url.contains("://") => stream.extend(Chunk::Url(path.clone().into()).into()),
                     _ if files.is_empty() => stream.extend(self.open(&path)),
                     _ => {
                         for file in files.iter().filter(|it| has_manifest_extension(it)) {
@@ -106,7 +106,7 @@ impl Shell<'_> {
     }
 
     fn separator(&self) -> Chunk {
-        Chunk::Built(Vec::new(), Contents::default())
+        Chunk::built(Vec::new(), Contents::default())
     }
 
     fn namespace(&self, name: Option<&Text>) -> Stream {
@@ -116,7 +116,7 @@ impl Shell<'_> {
         if let Some(name) = Name::of(&name) {
             contents.provide(Provided::Namespace { name, is_exclusive: false }, span, Timing::default());
         }
-        Chunk::Built(Vec::new(), contents).into()
+        Chunk::built(Vec::new(), contents).into()
     }
 
     fn build(&mut self, folder: Option<&Text>) -> Stream {
@@ -125,9 +125,9 @@ impl Shell<'_> {
             Some(path) => {
                 let build = kustomize::build(&path, self.span, self.cx);
                 self.trace.findings.extend(build.findings.iter().cloned());
-                Chunk::Built(build.manifests().cloned().collect(), build.remote.clone()).into()
+                Chunk::built(build.manifests().cloned().collect(), build.remote.clone()).into()
             }
-            None if kustomize::is_remote(folder.as_str()) => Chunk::Url(folder).into(),
+            None if kustomize::is_remote(folder.as_str()) => Chunk::Url(folder.into()).into(),
             None => Chunk::Unknown.into(),
         }
     }
@@ -139,6 +139,9 @@ impl Shell<'_> {
         let is_text = |chunk: &Chunk| matches!(chunk, Chunk::Text(_) | Chunk::File(_));
         for chunks in stream.chunks.chunk_by(|first, second| is_text(first) && is_text(second)) {
             let timing = Timing { lane: 0, looked_up: 0, created: step + 1 };
+            if self.budget.is_spent() {
+                break;
+            }
             let manifests = match chunks {
                 [Chunk::File(file)] => self.manifests_in(&file.yaml()),
                 [Chunk::Url(url)] => {
@@ -150,19 +153,22 @@ impl Shell<'_> {
                     Vec::new()
                 }
                 [Chunk::Built(manifests, rest)] => {
-                    let mut rest = rest.clone();
+                    let mut rest = Contents::clone(rest);
+                    self.budget.spend(rest.objects.len() * work::OBJECT);
                     rest.timings().for_each(|it| *it = Timing { created: timing.created + 1, ..timing });
                     // Whatever made these lists namespaces first.
                     let is_namespace = |it: &&mut Provision| matches!(it.what, Provided::Namespace { .. });
                     rest.provisions.iter_mut().filter(is_namespace).for_each(|it| it.timing = timing);
                     contents.append(rest);
-                    manifests.clone()
+                    manifests.to_vec()
                 }
                 texts => {
                     let text = self.text_of(&Stream { chunks: texts.to_vec(), sources: Vec::new() });
-                    self.manifests_in(&yaml::parse(&text, Dialect::Kubectl))
+                    let is_affordable = self.budget.spend(text.len() * work::PARSING);
+                    self.manifests_in(&if is_affordable { yaml::parse(&text, Dialect::Kubectl) } else { Vec::new() })
                 }
             };
+            self.budget.spend(manifests.iter().map(|it| work::OBJECT + it.weight()).sum());
             step += 2;
             add_in_order(&manifests, &mut step, &mut contents);
         }

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::Glob;
+use globset::{Glob, GlobMatcher};
 use kubestage_syntax::{Span, Symbol, Text};
 
 use super::syntax::{Assignment, Part, Word};
-use super::{Chunk, Shell, Stream};
+use super::{Chunk, Shell, Stream, work};
 
 /// Bytes in one word or variable, past which it is unknown.
 const WORD_BYTES: usize = 1 << 20;
@@ -29,6 +29,9 @@ impl Shell<'_> {
                 fields.extend(current.take_if(|_| position > 0));
                 for (position, piece) in value.as_str().split(|it: char| is_split && it.is_whitespace()).enumerate() {
                     fields.extend(current.take_if(|_| position > 0));
+                    if fields.len() > FIELDS {
+                        return vec![self.hole()];
+                    }
                     if !piece.is_empty() || !is_split {
                         current.get_or_insert_default().push_text(&value.part(piece));
                     }
@@ -37,7 +40,7 @@ impl Shell<'_> {
         }
         fields.extend(current);
         if has_glob {
-            fields = fields.iter().flat_map(|field| self.glob(field)).collect();
+            fields = fields.iter().flat_map(|field| self.glob(field)).take(FIELDS + 1).collect();
         }
         self.bounded(fields)
     }
@@ -53,6 +56,7 @@ impl Shell<'_> {
 
     pub(super) fn assign(&mut self, Assignment { name, words, is_array, appends }: &Assignment) {
         let mut values = if *appends { self.variable(name).to_vec() } else { Vec::new() };
+        self.budget.spend(size_of_all(&values));
         for word in words {
             if *is_array {
                 values.extend(self.expand(word));
@@ -82,16 +86,16 @@ impl Shell<'_> {
         for chunk in &stream.chunks {
             match chunk {
                 Chunk::Text(part) => text.push_text(part),
-                Chunk::File(file) => text.push_text(&file.to_text()),
+                Chunk::File(file) => text.push_verbatim(&file.text, file.span()),
                 _ => text.push_hole(Symbol::ANONYMOUS, self.span),
             }
         }
-        text
+        if self.budget.spend(text.size()) && !text.is_full() { text } else { self.hole() }
     }
 
     fn bounded(&self, fields: Vec<Text>) -> Vec<Text> {
         let is_too_much = fields.len() > FIELDS || fields.iter().map(Text::len).sum::<usize>() > WORD_BYTES;
-        if is_too_much { vec![self.hole()] } else { fields }
+        if is_too_much || !self.budget.spend(size_of_all(&fields)) { vec![self.hole()] } else { fields }
     }
 
     fn defined(&self, name: &str) -> Option<Arc<[Text]>> {
@@ -117,6 +121,12 @@ impl Shell<'_> {
     }
 
     fn values(&mut self, part: &Part) -> Vec<Text> {
+        let values = if self.budget.is_spent() { vec![self.hole()] } else { self.evaluate(part) };
+        self.budget.spend(size_of_all(&values));
+        values
+    }
+
+    fn evaluate(&mut self, part: &Part) -> Vec<Text> {
         match part {
             Part::Literal(text) => vec![text.clone()],
             Part::Unknown => vec![self.hole()],
@@ -152,10 +162,10 @@ impl Shell<'_> {
             ("" | "-" | "=" | "?", Some(value)) if operator != ":" => value,
             ("%" | "%%" | "#" | "##", Some(value)) if !value.has_holes() && value.len() < TRIMMED_BYTES => {
                 let (pattern, whole) = (self.expand_whole(operand), value.as_str());
-                let Some(glob) = Glob::new(pattern.as_str()).ok().filter(|_| !pattern.has_holes()) else {
+                let Some(glob) = self.matcher(pattern.as_str()).filter(|_| !pattern.has_holes()) else {
                     return self.hole();
                 };
-                let glob = glob.compile_matcher();
+                self.budget.spend(whole.len().pow(2));
                 let cuts = (0..=whole.len()).filter(|it| whole.is_char_boundary(*it)).map(|it| whole.split_at(it));
                 let cuts = cuts.map(|(head, tail)| if operator.starts_with('%') { (tail, head) } else { (head, tail) });
                 let kept = cuts.filter(|(removed, _)| glob.is_match(removed)).map(|(_, kept)| kept);
@@ -176,7 +186,7 @@ impl Shell<'_> {
                     found.iter_mut().for_each(|path| path.push(&*component));
                     continue;
                 }
-                let Ok(glob) = Glob::new(&component).map(|it| it.compile_matcher()) else {
+                let Some(glob) = self.matcher(&component) else {
                     return vec![pattern.clone()];
                 };
                 let below = |path: &PathBuf| {
@@ -194,6 +204,19 @@ impl Shell<'_> {
         }
         vec![pattern.clone()]
     }
+
+    pub(super) fn matches(&self, pattern: &str, text: &str) -> bool {
+        let is_plain = !pattern.contains(['*', '?', '[', '{', '\\']);
+        pattern == text || !is_plain && self.matcher(pattern).is_some_and(|glob| glob.is_match(text))
+    }
+
+    fn matcher(&self, pattern: &str) -> Option<GlobMatcher> {
+        self.budget.spend(work::PATTERN).then(|| Glob::new(pattern).ok())?.map(|glob| glob.compile_matcher())
+    }
+}
+
+fn size_of_all(texts: &[Text]) -> usize {
+    size_of_val(texts) + texts.iter().map(Text::size).sum::<usize>()
 }
 
 pub(super) fn joined(words: &[Text], span: Span) -> Text {
@@ -203,8 +226,4 @@ pub(super) fn joined(words: &[Text], span: Span) -> Text {
         text.push_text(word);
     }
     text
-}
-
-pub(super) fn matches(pattern: &str, text: &str) -> bool {
-    pattern == text || Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(text))
 }

@@ -1,11 +1,12 @@
 //! Programs that print or transform text.
 
 use kubestage_syntax::Text;
+use kubestage_syntax::limits::Budget;
 use regex::RegexBuilder;
 
 use super::arguments::Arguments;
 use super::expand::joined;
-use super::{Chunk, Shell, Stream};
+use super::{Chunk, Shell, Stream, work};
 
 impl Shell<'_> {
     pub(super) fn filter(&mut self, program: &str, words: &[Text]) -> Stream {
@@ -14,17 +15,17 @@ impl Shell<'_> {
                 let options = words.iter().take_while(|it| matches!(it.as_str(), "-n" | "-e" | "-E")).count();
                 let mut text = joined(&words[options..], self.span);
                 text.push_computed("\n", self.span);
-                if text.as_str().contains("\\n") { Chunk::Unknown } else { Chunk::Text(text) }.into()
+                if text.as_str().contains("\\n") { Chunk::Unknown } else { Chunk::text(text) }.into()
             }
             "printf" if words.len() == 2 && matches!(words[0].as_str(), "%s" | "%s\\n") => {
                 self.filter("echo", &words[1..])
             }
             "cat" => self.read_all(&Arguments::parse(words, "").operands),
             "tee" => {
-                Arguments::parse(words, "").operands.iter().for_each(|path| self.write(path, self.input.clone()));
-                self.input.clone()
+                Arguments::parse(words, "").operands.iter().for_each(|path| self.write(path, self.copy(&self.input)));
+                self.copy(&self.input)
             }
-            "envsubst" => self.map_text(self.input.clone(), |text| Some(self.envsubst(text, words.first()))),
+            "envsubst" => self.map_text(self.copy(&self.input), |text| Some(self.envsubst(text, words.first()))),
             "sed" => self.sed(words),
             "curl" | "wget" => self.download(program, words),
             _ => {
@@ -49,17 +50,24 @@ impl Shell<'_> {
     }
 
     fn read_all(&self, paths: &[Text]) -> Stream {
-        let mut stream = if paths.is_empty() { self.input.clone() } else { Stream::default() };
-        paths.iter().for_each(|it| stream.extend(if it.as_str() == "-" { self.input.clone() } else { self.open(it) }));
+        let mut stream = if paths.is_empty() { self.copy(&self.input) } else { Stream::default() };
+        paths
+            .iter()
+            .for_each(|it| stream.extend(if it.as_str() == "-" { self.copy(&self.input) } else { self.open(it) }));
         stream
     }
 
     /// An edit of built or downloaded manifests changes values, and leaves their kinds.
     fn map_text(&self, stream: Stream, edit: impl Fn(&Text) -> Option<Text>) -> Stream {
+        let edit = |text: &Text| edit(text).filter(|it| self.budget.spend(text.size() + it.size()) && !it.is_full());
         let map = |chunk| match chunk {
-            Chunk::Text(text) => edit(&text).map_or(Chunk::Unknown, Chunk::Text),
-            Chunk::File(file) => edit(&file.to_text()).map_or(Chunk::Unknown, Chunk::Text),
-            Chunk::Built(manifests, rest) => Chunk::Built(manifests.iter().map(crate::kubectl::masked).collect(), rest),
+            _ if self.budget.is_spent() => Chunk::Unknown,
+            Chunk::Text(text) => edit(&text).map_or(Chunk::Unknown, Chunk::text),
+            Chunk::File(file) => edit(&file.to_text()).map_or(Chunk::Unknown, Chunk::text),
+            Chunk::Built(manifests, rest) => {
+                self.budget.spend(manifests.len() * work::OBJECT);
+                Chunk::Built(manifests.iter().map(crate::kubectl::masked).collect(), rest)
+            }
             other => other,
         };
         Stream { chunks: stream.chunks.into_iter().map(map).collect(), ..stream }
@@ -68,7 +76,8 @@ impl Shell<'_> {
     fn envsubst(&self, template: &Text, only: Option<&Text>) -> Text {
         crate::kubectl::substitute(template, true, |name| {
             let is_chosen = only.is_none_or(|list| list.has_holes() || list.as_str().contains(name));
-            is_chosen.then(|| joined(&self.variable(name), self.span))
+            let value = || joined(&self.variable(name), self.span);
+            (is_chosen && !self.budget.is_spent()).then(value).inspect(|it| _ = self.budget.spend(it.size()))
         })
     }
 
@@ -81,8 +90,10 @@ impl Shell<'_> {
             scripts.push(arguments.operands.remove(0));
         }
         let is_extended = arguments.has("-E -r --regexp-extended");
+        let budget = self.budget.clone();
         let edit = |text: &Text| {
-            let edited = scripts.iter().try_fold(text.clone(), |text, script| replace(&text, script, is_extended));
+            let run = |text, script| replace(&text, script, is_extended, &budget);
+            let edited = scripts.iter().try_fold(text.clone(), run);
             edited.filter(|_| !arguments.has("-n -f"))
         };
         if !words.iter().any(is_in_place) {
@@ -100,7 +111,7 @@ impl Shell<'_> {
         let Some(url) = arguments.operands.iter().find(|it| it.as_str().contains("://")) else {
             return Chunk::Unknown.into();
         };
-        let content = Chunk::Url(url.clone()).into();
+        let content = Chunk::Url(url.clone().into()).into();
         let own_name = url.as_str().rsplit('/').next().filter(|_| program == "wget" || arguments.has("-O"));
         match arguments.value(output).cloned().or(own_name.map(|name| url.part(name))) {
             Some(path) if path.as_str() != "-" => self.write(&path, content),
@@ -111,7 +122,7 @@ impl Shell<'_> {
 }
 
 /// Runs a sed script of `s` commands. `None` for any other.
-fn replace(text: &Text, script: &Text, is_extended: bool) -> Option<Text> {
+fn replace(text: &Text, script: &Text, is_extended: bool, budget: &Budget) -> Option<Text> {
     let (mut text, mut rest) = (text.clone(), script.as_str().trim_start());
     while !rest.is_empty() {
         let delimiter = rest.strip_prefix('s')?.chars().next().filter(char::is_ascii_punctuation)?;
@@ -126,6 +137,7 @@ fn replace(text: &Text, script: &Text, is_extended: bool) -> Option<Text> {
         if !matches!(flags.trim(), "" | "g")
             || script.part(pattern).has_holes()
             || replacement.as_str().contains(['\\', '&'])
+            || !budget.spend(work::PATTERN + text.size())
         {
             return None;
         }
@@ -136,6 +148,7 @@ fn replace(text: &Text, script: &Text, is_extended: bool) -> Option<Text> {
             for found in
                 regex.find_iter(line.trim_end_matches('\n')).take(if flags.contains('g') { usize::MAX } else { 1 })
             {
+                budget.spend(work::STATEMENT + replacement.size()).then_some(())?;
                 edited.push_text(&text.part(&line[copied..found.start()]));
                 edited.push_text(&replacement);
                 copied = found.end();

@@ -4,7 +4,7 @@ use kubestage_model::{Timing, Unit};
 use kubestage_syntax::{Text, Value};
 
 use super::arguments::{Arguments, known};
-use super::{Chunk, Shell};
+use super::{Chunk, Shell, work};
 use crate::helm::{self, Chart, Release, values};
 
 const VALUED: &str = "-n --namespace -f --values --set --set-string --set-json --set-file --set-literal --version \
@@ -25,6 +25,7 @@ impl Shell<'_> {
                 let name = format!("helm {} {}", arguments.operand(0), release.name.as_str().unwrap_or("…"));
                 let mut step = Unit::new(name, self.span, &helm::HELM);
                 step.contents = helm::install(&release, self.cx);
+                self.budget.spend(step.contents.objects.len() * work::OBJECT);
                 // Without `--install`, the release is there already.
                 if arguments.operand(0) == "upgrade" && !arguments.has("-i --install") {
                     step.contents.make_uncertain();
@@ -38,7 +39,7 @@ impl Shell<'_> {
                     release.skip_crds = Some((self.span, "the default `--include-crds=false`"));
                 }
                 let contents = helm::render(&release, self.cx).into_contents(Timing::default(), |_| Timing::default());
-                self.output.extend(Chunk::Built(Vec::new(), contents).into());
+                self.output.extend(Chunk::built(Vec::new(), contents).into());
             }
             _ => self.output.extend(Chunk::Unknown.into()),
         }
@@ -78,7 +79,7 @@ impl Shell<'_> {
     fn values_of(&self, arguments: &Arguments) -> Value {
         let mut merged = values::empty(self.span);
         for path in arguments.all("-f --values") {
-            let stream = if path.as_str() == "-" { self.input.clone() } else { self.open(path) };
+            let stream = if path.as_str() == "-" { self.copy(&self.input) } else { self.open(path) };
             stream.sources.iter().for_each(|file| self.cx.reader.claim(*file));
             merged = values::merge_text(&merged, &self.text_of(&stream));
         }

@@ -9,11 +9,14 @@ mod programs;
 mod recipes;
 mod stream;
 mod syntax;
+mod work;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use kubestage_model::{Finding, Presence, Unit};
+use kubestage_syntax::limits::Budget;
 use kubestage_syntax::{SourceFile, Span, Text, normalize};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
@@ -30,6 +33,8 @@ use syntax::{Redirect, Statement};
 const STATEMENTS: usize = 20_000;
 /// Nesting of statements, with functions, scripts and targets that call each other.
 const NESTING: usize = 150;
+/// Candidates for the working folder.
+const FOLDERS: usize = 64;
 
 /// A command as it is run.
 #[derive(Clone, Debug)]
@@ -66,7 +71,10 @@ pub(crate) struct Shell<'a> {
     doubt: Option<Span>,
     /// An `exit` or a `return` is under way.
     is_leaving: bool,
+    has_given_up: bool,
     statements: usize,
+    /// Shared with the other recipes of the file.
+    budget: Rc<Budget>,
     nesting: usize,
     /// The latest command.
     span: Span,
@@ -102,7 +110,9 @@ impl<'a> Shell<'a> {
             context: None,
             doubt: None,
             is_leaving: false,
+            has_given_up: false,
             statements: 0,
+            budget: work::budget().into(),
             nesting: 0,
             span,
             input: Chunk::Unknown.into(),
@@ -111,7 +121,8 @@ impl<'a> Shell<'a> {
     }
 
     pub fn run_text(&mut self, script: &Text) {
-        self.run(&syntax::parse(script));
+        let is_affordable = self.budget.spend(script.len() * work::PARSING);
+        self.run(&if is_affordable { syntax::parse(script) } else { Statement::Block(Vec::new()) });
     }
 
     pub fn run_file(&mut self, file: &SourceFile) {
@@ -124,17 +135,26 @@ impl<'a> Shell<'a> {
     }
 
     fn run(&mut self, statement: &Statement) {
-        if self.is_leaving || self.statements > STATEMENTS {
+        if self.is_leaving || self.has_given_up {
             return;
         }
         self.statements += 1;
-        if self.statements > STATEMENTS || self.nesting >= NESTING {
-            self.statements = STATEMENTS + 1;
-            return self.lose_track("the script is too long or too deeply nested to follow");
+        if self.statements > STATEMENTS || self.nesting >= NESTING || !self.budget.spend(work::STATEMENT) {
+            return self.give_up();
         }
         self.nesting += 1;
         self.run_unguarded(statement);
         self.nesting -= 1;
+        if self.budget.is_spent() {
+            self.give_up();
+        }
+    }
+
+    /// Follows nothing from here on.
+    fn give_up(&mut self) {
+        if !std::mem::replace(&mut self.has_given_up, true) {
+            self.lose_track("the script is too long or too deeply nested to follow");
+        }
     }
 
     fn run_unguarded(&mut self, statement: &Statement) {
@@ -142,7 +162,7 @@ impl<'a> Shell<'a> {
             Statement::Command { assignments, words, span } => {
                 self.span = *span;
                 let words: Vec<Text> = words.iter().flat_map(|word| self.expand(word)).collect();
-                let outer = (!words.is_empty() && !assignments.is_empty()).then(|| self.scope.variables.clone());
+                let outer = (!words.is_empty() && !assignments.is_empty()).then(|| self.saved_scope().variables);
                 assignments.iter().for_each(|assignment| self.assign(assignment));
                 self.span = *span;
                 self.execute(&words);
@@ -153,7 +173,7 @@ impl<'a> Shell<'a> {
             Statement::Block(statements) => statements.iter().for_each(|it| self.run(it)),
             Statement::Subshell(body) => self.in_subshell(|shell| shell.run(body)),
             Statement::Pipeline(stages) => {
-                let outer = self.input.clone();
+                let outer = self.copy(&self.input);
                 for stage in stages {
                     self.input = self.capture(|shell| shell.in_subshell(|shell| shell.run(stage)));
                 }
@@ -173,7 +193,7 @@ impl<'a> Shell<'a> {
                     let patterns: Vec<Text> = patterns.iter().map(|it| self.expand_whole(it)).collect();
                     if subject.has_holes() || patterns.iter().any(Text::has_holes) {
                         self.maybe(|shell| shell.run(body));
-                    } else if patterns.iter().any(|it| expand::matches(it.as_str(), subject.as_str())) {
+                    } else if patterns.iter().any(|it| self.matches(it.as_str(), subject.as_str())) {
                         return self.run(body);
                     }
                 }
@@ -190,9 +210,9 @@ impl<'a> Shell<'a> {
             }
             Statement::Function { name, body } => drop(self.scope.functions.insert(name.clone(), body.clone())),
             Statement::Redirected { body, redirect } => self.run_redirected(body, redirect),
-            Statement::Unparsed(text) if programs::mentions_cluster(text.as_str()) => {
+            Statement::Unparsed(text) if self.budget.spend(text.len()) && mentions_cluster(text.as_str()) => {
                 self.span = text.span_of(0..text.len());
-                self.lose_track("this part of the script could not be parsed");
+                self.lose_track("this part of the script is too large, or could not be parsed");
             }
             Statement::Unparsed(_) => {}
         }
@@ -200,7 +220,7 @@ impl<'a> Shell<'a> {
 
     fn run_redirected(&mut self, body: &Statement, redirect: &Redirect) {
         let input = match redirect {
-            Redirect::FromText(word) => Chunk::Text(self.expand_whole(word)).into(),
+            Redirect::FromText(word) => Chunk::text(self.expand_whole(word)).into(),
             Redirect::FromFile(word) => {
                 let path = self.expand_whole(word);
                 self.open(&path)
@@ -218,9 +238,21 @@ impl<'a> Shell<'a> {
     }
 
     fn in_subshell(&mut self, run: impl FnOnce(&mut Self)) {
-        let outer = self.scope.clone();
+        if self.has_given_up {
+            return;
+        }
+        let outer = self.saved_scope();
         run(self);
         (self.scope, self.is_leaving) = (outer, false);
+    }
+
+    fn saved_scope(&self) -> Scope {
+        self.budget.spend((self.scope.variables.len() + self.scope.functions.len()) * work::NAME);
+        self.scope.clone()
+    }
+
+    fn copy(&self, stream: &Stream) -> Stream {
+        if self.budget.spend(stream.size()) { stream.clone() } else { Chunk::Unknown.into() }
     }
 
     fn capture(&mut self, run: impl FnOnce(&mut Self)) -> Stream {
@@ -231,7 +263,7 @@ impl<'a> Shell<'a> {
 
     /// Runs what may not run at all. Whatever it assigns is unknown afterwards.
     fn maybe(&mut self, run: impl FnOnce(&mut Self)) {
-        let (doubt, before) = (self.doubt, self.scope.clone());
+        let (doubt, before) = (self.doubt, self.saved_scope());
         self.doubt = Some(self.span);
         let output = self.capture(run);
         if !output.chunks.is_empty() {
@@ -245,7 +277,9 @@ impl<'a> Shell<'a> {
             }
         }
         if before.folders != self.scope.folders {
-            self.scope.folders = self.scope.folders.iter().take(1).chain(&*before.folders).cloned().collect();
+            let entered = self.scope.folders.first();
+            let others = before.folders.iter().filter(|it| Some(*it) != entered);
+            self.scope.folders = entered.into_iter().chain(others).take(FOLDERS).cloned().collect();
         }
     }
 
@@ -257,7 +291,7 @@ impl<'a> Shell<'a> {
 
     fn open(&self, path: &Text) -> Stream {
         let on_disk = || Some(Chunk::File(self.cx.reader.peek(&self.locate(path)?).ok()?).into());
-        self.written_at(path).cloned().or_else(on_disk).unwrap_or(Chunk::Unknown.into())
+        self.written_at(path).map(|it| self.copy(it)).or_else(on_disk).unwrap_or(Chunk::Unknown.into())
     }
 
     fn written_at(&self, path: &Text) -> Option<&Stream> {
@@ -275,6 +309,7 @@ impl<'a> Shell<'a> {
     fn add_step(&mut self, mut step: Unit) {
         step.cluster.context = step.cluster.context.or(self.context.clone());
         step.presence = self.doubt.map_or(Presence::Certain, |_| Presence::Unknown(step.span));
+        self.budget.spend(work::OBJECT);
         self.trace.steps.push(step);
     }
 

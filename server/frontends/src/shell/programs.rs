@@ -178,7 +178,7 @@ impl Shell<'_> {
     pub(super) fn print_path(&self, program: &str, arguments: &Arguments) -> Option<Stream> {
         let path = arguments.operands.first();
         let printed = match program {
-            "pwd" => return Some(Chunk::Text(self.working_folder()).into()),
+            "pwd" => return Some(Chunk::text(self.working_folder()).into()),
             "dirname" => Path::new(known(path)?).parent().map(|it| Path::new(".").join(it))?,
             "basename" => Path::new(known(path)?.trim_end_matches(arguments.operand(1))).file_name()?.into(),
             "realpath" | "readlink" => self.locate(path?)?,
@@ -188,7 +188,7 @@ impl Shell<'_> {
             }
             _ => return None,
         };
-        Some(Chunk::Text(Text::computed(&printed.to_string_lossy(), self.span)).into())
+        Some(Chunk::text(Text::computed(&printed.to_string_lossy(), self.span)).into())
     }
 }
 

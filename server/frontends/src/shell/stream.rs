@@ -18,11 +18,11 @@ pub(super) struct Stream {
 
 #[derive(Clone)]
 pub(super) enum Chunk {
-    Text(Text),
+    Text(Arc<Text>),
     File(Arc<SourceFile>),
-    Url(Text),
+    Url(Arc<Text>),
     /// Objects, and what else is known to come with them.
-    Built(Vec<Value>, Contents),
+    Built(Arc<[Value]>, Arc<Contents>),
     Unknown,
 }
 
@@ -33,11 +33,26 @@ impl From<Chunk> for Stream {
     }
 }
 
+impl Chunk {
+    pub fn text(text: Text) -> Chunk {
+        Chunk::Text(text.into())
+    }
+
+    pub fn built(manifests: Vec<Value>, rest: Contents) -> Chunk {
+        Chunk::Built(manifests.into(), rest.into())
+    }
+}
+
 impl Stream {
+    /// The work of a copy, which shares its chunks.
+    pub fn size(&self) -> usize {
+        size_of_val(self.chunks.as_slice()) + size_of_val(self.sources.as_slice())
+    }
+
     pub fn extend(&mut self, other: Stream) {
         self.chunks.extend(other.chunks);
         self.sources.extend(other.sources);
-        if self.chunks.len() > CHUNKS {
+        if self.chunks.len().max(self.sources.len()) > CHUNKS {
             self.chunks = vec![Chunk::Unknown];
             self.sources.truncate(CHUNKS);
         }

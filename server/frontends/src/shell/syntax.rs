@@ -6,6 +6,10 @@ use kubestage_syntax::{Span, Text, limits};
 use smol_str::SmolStr;
 use tree_sitter::{Node, Parser};
 
+const SCRIPT_BYTES: usize = 2 << 20;
+const PIPES: usize = 10_000;
+const REREAD_BYTES: usize = 100 << 20;
+
 pub enum Statement {
     Command {
         assignments: Vec<Assignment>,
@@ -75,11 +79,21 @@ pub enum Part {
 }
 
 pub fn parse(script: &Text) -> Statement {
+    if !is_affordable(script.as_str()) {
+        return Statement::Unparsed(script.clone());
+    }
     let script = &without_carriage_returns(script);
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar matches the library");
     let tree = parser.parse(script.as_str(), None).expect("parsing is never cancelled");
     Converter { script, depth: 0 }.statement(tree.root_node())
+}
+
+/// The grammar takes memory by the square of a pipeline's length, and goes back to the start of a heredoc's line for
+/// each expansion in it.
+fn is_affordable(script: &str) -> bool {
+    let rereading = || script.lines().map(|line| line.len() * line.matches('$').count()).sum::<usize>();
+    script.len() <= SCRIPT_BYTES && script.matches('|').count() <= PIPES && rereading() <= REREAD_BYTES
 }
 
 fn without_carriage_returns(script: &Text) -> Text {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv6Addr};
 use jiff::SignedDuration;
 use jiff::civil::Date;
 
-use super::pattern;
+use super::pattern::GoRegex;
 use super::quantity::split_digits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,7 +163,7 @@ impl Format {
                 !bits.starts_with('+') && bits.parse().is_ok_and(|bits: u8| Some(bits) <= most)
             }),
             Format::Uri => is_request_uri(text),
-            Format::Matching((_, source)) => pattern::compile(source).is_none_or(|it| it.is_match(text)),
+            Format::Matching((_, source)) => GoRegex::new(source).is_none_or(|it| it.is_match(text)),
             Format::DnsLabel => text.len() <= 63 && is_dns_part(text),
             Format::DnsLabelFromLetter => Format::DnsLabel.accepts(text) && text.starts_with(char::is_alphabetic),
             Format::DnsSubdomain => text.len() <= 253 && text.split('.').all(is_dns_part),
@@ -236,7 +236,7 @@ fn is_date(text: &str) -> bool {
 
 fn is_date_time(text: &str) -> bool {
     const TIME: &str = r"^([01]?\d|2[0-3]):[0-5]\d:[0-5]\d(.\d+)?([zZ]|[+-]\d\d:\d\d)$";
-    let is_time = |time| pattern::compile(TIME).is_none_or(|it| it.is_match(time));
+    let is_time = |time| GoRegex::new(TIME).is_none_or(|it| it.is_match(time));
     text.split_once(['T', 't']).is_some_and(|(date, time)| is_date(date) && is_time(time))
 }
 
@@ -274,7 +274,7 @@ pub(super) fn go_duration(text: &str) -> Option<SignedDuration> {
 /// The server also takes any text that holds something like `3 days`.
 fn has_amount_and_unit(text: &str) -> bool {
     const AMOUNT: &str = r"(?i)\d\s*((ns|us|µs|ms|s|m|h|hr|d|w|wk)(\b|\d)|nano|micro|milli|sec|min|hour|day|week)";
-    pattern::compile(AMOUNT).is_none_or(|it| it.is_match(text))
+    GoRegex::new(AMOUNT).is_none_or(|it| it.is_match(text))
 }
 
 /// Kubernetes allows leading zeros in IPv4 addresses.

@@ -33,6 +33,7 @@ pub use fault::{Fault, Misspelling};
 use format::Format;
 use library::Library;
 pub use library::Schemas;
+pub use pattern::GoRegex;
 use pattern::Pattern;
 pub use validate::{Request, validate};
 

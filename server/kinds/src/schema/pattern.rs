@@ -1,22 +1,36 @@
 //! Go's regular expressions, translated for the `regex` crate.
 
 use std::fmt::Write;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use dashmap::DashMap;
-use regex::Regex;
+use kubestage_syntax::limits::Budget;
+use regex::{Regex, RegexBuilder};
+use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::quantity::split_digits;
 
 /// The most repeats that Go allows in `{n,m}`.
 const MOST_REPEATS: u32 = 1000;
-/// How many compiled patterns are kept for other schemas to share.
-const SHARED_PATTERNS: usize = 4096;
+/// A pattern that compiles to more bytes than this, as `\pL{50}` does, is slow to compile and can be slow to match.
+const SMALL_BYTES: usize = 256 << 10;
+/// Steps of an evaluator that compiling a small and a large pattern is worth.
+const COMPILING: [usize; 2] = [50, 20_000];
+/// What compiling the patterns that are kept to be shared is worth, which also bounds their memory.
+const SHARED_STEPS: usize = 1_000_000;
+
+/// A regular expression of Go.
+pub struct GoRegex {
+    regex: Regex,
+    is_large: bool,
+}
 
 pub(super) struct Pattern {
     pub source: SmolStr,
-    compiled: OnceLock<Option<Arc<Regex>>>,
+    compiled: OnceLock<Option<Arc<GoRegex>>>,
 }
 
 impl Pattern {
@@ -24,29 +38,68 @@ impl Pattern {
         Pattern { source: source.into(), compiled: OnceLock::new() }
     }
 
-    /// `None` where the pattern does not compile.
-    pub fn is_match(&self, text: &str) -> Option<bool> {
-        Some(self.compiled.get_or_init(|| compile(&self.source)).as_ref()?.is_match(text))
+    /// `None` where the pattern does not compile, or the budget does not reach.
+    pub fn is_match(&self, text: &str, budget: &Budget) -> Option<bool> {
+        let compiled = (!budget.is_spent()).then(|| self.compiled.get_or_init(|| GoRegex::new(&self.source)))?;
+        // A schema has no more small patterns than its text allows, so these are free.
+        let is_free = compiled.as_ref().is_some_and(|it| !it.is_large);
+        let is_affordable = is_free || budget.spend(GoRegex::price_of(compiled.as_deref(), text));
+        Some(compiled.as_ref().filter(|_| is_affordable)?.is_match(text))
     }
 }
 
-/// CRDs repeat a few patterns many times, so each is compiled once for all.
-pub(super) fn compile(source: &str) -> Option<Arc<Regex>> {
-    static SHARED: LazyLock<DashMap<SmolStr, Option<Arc<Regex>>>> = LazyLock::new(DashMap::new);
-    if let Some(known) = SHARED.get(source) {
-        return known.clone();
+impl GoRegex {
+    /// CRDs and charts repeat a few patterns many times, so each is compiled once for all.
+    pub fn new(source: &str) -> Option<Arc<GoRegex>> {
+        static SHARED: LazyLock<DashMap<SmolStr, Option<Arc<GoRegex>>>> = LazyLock::new(DashMap::new);
+        static STEPS: AtomicUsize = AtomicUsize::new(0);
+        if let Some(known) = SHARED.get(source) {
+            return known.clone();
+        }
+        let compile = |translated: String| match RegexBuilder::new(&translated).size_limit(SMALL_BYTES).build() {
+            Err(regex::Error::CompiledTooBig(_)) => {
+                Some(GoRegex { regex: Regex::new(&translated).ok()?, is_large: true })
+            }
+            small => Some(GoRegex { regex: small.ok()?, is_large: false }),
+        };
+        let compiled = translate(source).ok().and_then(compile).map(Arc::new);
+        if STEPS.fetch_add(GoRegex::price_of(compiled.as_deref(), ""), Ordering::Relaxed) > SHARED_STEPS {
+            STEPS.store(0, Ordering::Relaxed);
+            SHARED.clear();
+        }
+        SHARED.insert(source.into(), compiled.clone());
+        compiled
     }
-    if SHARED.len() >= SHARED_PATTERNS {
-        SHARED.clear();
+
+    /// The pattern, if it compiles and `spend` grants the steps for that and for a search of `text`.
+    pub fn within(source: &str, text: &str, spend: impl Fn(usize) -> bool) -> Option<Arc<GoRegex>> {
+        let compiled = spend(source.len()).then(|| GoRegex::new(source))?;
+        spend(GoRegex::price_of(compiled.as_deref(), text)).then_some(compiled)?
     }
-    let compiled = translate(source).ok().and_then(|it| Regex::new(&it).ok()).map(Arc::new);
-    SHARED.insert(source.into(), compiled.clone());
-    compiled
+
+    /// It does not depend on what was compiled before, and so neither does any result.
+    fn price(&self, text: &str) -> usize {
+        if self.is_large { COMPILING[1] + 8 * text.len() } else { COMPILING[0] + text.len() / 64 }
+    }
+
+    /// What does not compile may have been too large.
+    fn price_of(compiled: Option<&GoRegex>, text: &str) -> usize {
+        compiled.map_or(COMPILING[1], |it| it.price(text))
+    }
+}
+
+impl Deref for GoRegex {
+    type Target = Regex;
+
+    fn deref(&self) -> &Regex {
+        &self.regex
+    }
 }
 
 /// The error says why Go refuses the pattern.
 pub(super) fn translate(source: &str) -> Result<String, &'static str> {
-    let mut translator = Translator { rest: source, out: String::with_capacity(source.len() * 2) };
+    let mut translator =
+        Translator { rest: source, out: String::with_capacity(source.len() * 2), names: FxHashSet::default() };
     let mut depth = 0usize;
     let mut last = Last::Nothing;
     while !translator.rest.is_empty() {
@@ -88,6 +141,7 @@ enum Last {
 struct Translator<'a> {
     rest: &'a str,
     out: String,
+    names: FxHashSet<&'a str>,
 }
 
 impl<'a> Translator<'a> {
@@ -147,7 +201,12 @@ impl<'a> Translator<'a> {
             return Err("there is no lookahead or lookbehind");
         }
         if self.eat("?P<") || self.eat("?<") {
-            self.rest = self.rest.split_once('>').ok_or("a name is not closed")?.1;
+            let name;
+            (name, self.rest) = self.rest.split_once('>').ok_or("a name is not closed")?;
+            // Only Go takes a name twice, or one that starts with a digit.
+            if !name.starts_with(|it: char| it.is_ascii_digit()) && self.names.insert(name) {
+                let _ = write!(self.out, "?<{name}>");
+            }
         } else if self.eat("?") {
             let flags = self.take(self.rest.bytes().take_while(|it| b"imsU-".contains(it)).count());
             let end =
@@ -222,7 +281,9 @@ impl<'a> Translator<'a> {
         self.out += opening;
         let mut is_first = true;
         while std::mem::take(&mut is_first) || !self.eat("]") {
-            if self.rest.starts_with("[:") && self.rest.contains(":]") {
+            if self.rest.starts_with("[:")
+                && self.rest[..self.rest.floor_char_boundary("[:^xdigit:]".len())].contains(":]")
+            {
                 self.copy_through(":]")?;
                 continue;
             }
@@ -265,8 +326,12 @@ mod tests {
             (r"^a$", "a", "a\n"),
         ];
         for (source, good, bad) in cases {
-            let pattern = Pattern::new(source);
-            assert_eq!((pattern.is_match(good), pattern.is_match(bad)), (Some(true), Some(false)), "{source}");
+            let (pattern, budget) = (Pattern::new(source), Budget::new(usize::MAX));
+            assert_eq!(
+                (pattern.is_match(good, &budget), pattern.is_match(bad, &budget)),
+                (Some(true), Some(false)),
+                "{source}"
+            );
         }
     }
 
@@ -283,7 +348,8 @@ mod tests {
         #[test]
         fn quoted_text_matches_itself(text in r"[\[\](){}\\^$.*+?|:<>,0-9apPxé-]{0,12}") {
             let _ = translate(&text);
-            prop_assert_eq!(Pattern::new(&format!(r"^\Q{text}\E$")).is_match(&text), Some(true));
+            let quoted = GoRegex::new(&format!(r"^\Q{text}\E$")).unwrap();
+            prop_assert!(quoted.is_match(&text));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use kubestage_syntax::{Data, Value};
 
+use super::cel::COMPARISONS_PER_STEP;
 use super::fault::{Place, alternatives};
 use super::placeholder::is_fill_in;
 use super::validate::Validator;
@@ -81,17 +82,20 @@ pub(super) fn check(validator: &mut Validator, place: &Place, schema: &Schema) {
     let problem = match value.as_str() {
         // Go cannot tell an empty string from an absent one.
         Some("") if schema.is_native => return,
-        Some(text) => enum_problem(value, schema).or_else(|| text_problem(validator, text, schema)),
-        None => enum_problem(value, schema).or_else(|| number_problem(value, schema)),
+        Some(text) => enum_problem(validator, value, schema).or_else(|| text_problem(validator, text, schema)),
+        None => enum_problem(validator, value, schema).or_else(|| number_problem(value, schema)),
     };
     if let Some(problem) = problem {
         validator.report(place.fault(problem));
     }
 }
 
-fn enum_problem(value: &Value, schema: &Schema) -> Option<String> {
-    let allowed = schema.allowed.as_ref()?.items();
-    if allowed.iter().any(|it| it.equals(value) != Some(false)) {
+fn enum_problem(validator: &mut Validator, value: &Value, schema: &Schema) -> Option<String> {
+    let listed = schema.allowed.as_ref()?;
+    let allowed = listed.items();
+    if !validator.can_afford(listed.weight() / COMPARISONS_PER_STEP)
+        || allowed.iter().any(|it| it.equals(value) != Some(false))
+    {
         return None;
     }
     let is_shouted = |it: &Value| it.as_str().is_some_and(is_fill_in);
@@ -117,7 +121,7 @@ fn text_problem(validator: &mut Validator, text: &str, schema: &Schema) -> Optio
         return Some(format!("must be {}.", format.description()));
     }
     let pattern = schema.pattern.as_ref()?;
-    let matches = pattern.is_match(text).filter(|matches| *matches || !is_long_fill_in(text));
+    let matches = pattern.is_match(text, &validator.fuel.0).filter(|matches| *matches || !is_long_fill_in(text));
     validator.is_unsure |= matches.is_none();
     (!matches?).then(|| format!("must match `{}`.", pattern.source))
 }

@@ -26,7 +26,7 @@ pub(super) struct Validator<'a> {
     pub is_unsure: bool,
     /// In a part that the server decodes and then sets aside.
     only_types: bool,
-    /// The steps that are left for the CEL rules of this object.
+    /// The steps that are left for this object.
     pub fuel: cel::Fuel,
 }
 
@@ -64,6 +64,13 @@ fn missing_field(fault: &Fault) -> Option<String> {
 impl<'a> Validator<'a> {
     pub fn new(request: &'a Request<'a>) -> Validator<'a> {
         Validator { request, faults: Vec::new(), is_unsure: false, only_types: false, fuel: cel::Fuel::default() }
+    }
+
+    /// Whether work that a schema can multiply may be done.
+    pub fn can_afford(&mut self, steps: usize) -> bool {
+        let is_affordable = steps == 0 || self.fuel.0.spend(steps);
+        self.is_unsure |= !is_affordable;
+        is_affordable
     }
 
     pub fn report(&mut self, fault: Fault) {
@@ -121,7 +128,10 @@ impl<'a> Validator<'a> {
         if self.only_types {
             return;
         }
-        for name in schema.required.iter().filter(|name| !(schema.ignores_status && *name == "status")) {
+        let comparisons = schema.required.len() * place.value.entries().len();
+        let required =
+            if self.can_afford(comparisons / cel::COMPARISONS_PER_STEP) { &schema.required[..] } else { &[] };
+        for name in required.iter().filter(|name| !(schema.ignores_status && *name == "status")) {
             let is_missing = match place.value.get(name) {
                 Some(member) => {
                     self.is_unsure |= member.is_unknown();
@@ -226,6 +236,11 @@ impl<'a> Validator<'a> {
     }
 
     fn combinators(&mut self, place: &Place, schema: &Schema) {
+        let branches =
+            schema.all_of.len() + schema.any_of.len() + schema.one_of.len() + usize::from(schema.not.is_some());
+        if branches == 0 || !self.can_afford(branches * place.value.weight()) {
+            return;
+        }
         schema.all_of.iter().for_each(|branch| self.value(place, branch.get()));
         for branches in [&schema.any_of, &schema.one_of].into_iter().filter(|it| !it.is_empty()) {
             let outcomes: Vec<_> = branches.iter().map(|branch| self.attempt(place, branch)).collect();
@@ -246,8 +261,9 @@ impl<'a> Validator<'a> {
 
     /// The faults against one branch, or else whether it surely matches.
     fn attempt(&mut self, place: &Place, branch: &Child) -> Result<bool, Vec<Fault>> {
-        let mut trial = Validator::new(self.request);
+        let mut trial = Validator { fuel: std::mem::take(&mut self.fuel), ..Validator::new(self.request) };
         trial.value(place, branch.get());
+        self.fuel = trial.fuel;
         self.is_unsure |= trial.is_unsure;
         if trial.faults.is_empty() { Ok(!trial.is_unsure) } else { Err(trial.faults) }
     }

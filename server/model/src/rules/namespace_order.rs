@@ -26,8 +26,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     if scope == Some(Scope::Cluster) || namespace.known().is_some_and(|name| ALWAYS_THERE.contains(&name)) {
         return None;
     }
-    let creates = |it: &Source| matches!(&it.provision.what, Provided::Namespace { name, .. } if name == namespace);
-    let creators: Vec<Source> = cx.resolver.namespaces_and_webhooks(unit).filter(creates).collect();
+    let creators = cx.resolver.creators(namespace, unit);
     let verdict = cx.engine.judge(&subject.need_at_creation(), &creators);
     let creator = verdict.blamed()?;
     if !creators.iter().any(|it| is_exclusive(it.provision)) && may_exist_already(subject, namespace, &creators) {

@@ -24,7 +24,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
         matches!(&source.provision.what, Provided::Webhook { group, plural }
             if *group == definition.name.group && (plural == "*" || *plural == definition.plural))
     };
-    let operators: Vec<Source> = cx.resolver.namespaces_and_webhooks(unit).filter(guards).collect();
+    let operators: Vec<Source> = cx.resolver.webhooks(unit).filter(guards).collect();
     // An operator that brings its own objects has its own way to get them past its webhook.
     if operators.iter().any(|operator| operator.id == subject.id) {
         return None;

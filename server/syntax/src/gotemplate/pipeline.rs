@@ -6,6 +6,9 @@ use super::parser::{Parsed, Parser};
 use super::{Command, Operand, Pipeline, Term};
 use crate::Value;
 
+/// Names that are in scope at once. Each use of one searches them all.
+const VARIABLES: usize = 2_000;
+
 impl Parser<'_> {
     /// Stops before the `}}` or `)`.
     pub fn pipeline(&mut self, most_variables: usize) -> Parsed<Pipeline> {
@@ -18,7 +21,14 @@ impl Parser<'_> {
         if variables.len() > most_variables {
             return Err(self.error("this action declares too many variables"));
         }
-        self.variables.extend(variables.iter().cloned());
+        for variable in &variables {
+            if !self.variables.contains(variable) {
+                self.variables.push(variable.clone());
+            }
+        }
+        if self.variables.len() > VARIABLES {
+            return Err(self.error(format!("the template has more than {VARIABLES} variables at once")));
+        }
         let mut commands = Vec::with_capacity(1);
         loop {
             self.skip_blanks();

@@ -9,6 +9,7 @@ use smol_str::{SmolStr, ToSmolStr};
 
 use super::scalar::{Dialect, type_plain_scalar};
 use crate::edit::line_end;
+use crate::limits::Budget;
 use crate::value::repeated_key;
 use crate::{Data, Entry, Span, Text, Value, hole_symbol, limits};
 
@@ -37,6 +38,8 @@ struct Builder<'a, L> {
     items: Vec<Value>,
     entries: Vec<Entry>,
     anchors: FxHashMap<usize, Value>,
+    /// The nodes that further aliases may stand for.
+    aliased: Budget,
     /// Where the last scalar or closing bracket ended.
     content_end: usize,
 }
@@ -93,6 +96,7 @@ impl Input<'_> {
             items: Vec::with_capacity(16),
             entries: Vec::with_capacity(32),
             anchors: FxHashMap::default(),
+            aliased: Budget::new(limits::NODES.min(self.text.len() * limits::ALIASED_NODES_PER_BYTE)),
             content_end: 0,
         };
         let mut parser = Parser::new_from_str(&self.text);
@@ -101,7 +105,7 @@ impl Input<'_> {
             match event {
                 Ok((Event::DocumentEnd { .. }, _)) => break,
                 Ok((event, span)) => builder.take(event, span.byte_range().unwrap_or_default())?,
-                Err(error) => return Err(Failure::new(error.marker().byte_offset().unwrap_or(0), error.info())),
+                Err(error) => return Err(Failure::of_parser(error.marker().byte_offset().unwrap_or(0), error.info())),
             }
         }
         let whole = locate(0..self.text.len());
@@ -118,9 +122,15 @@ impl Failure {
         Failure { offset, message, is_limit: false }
     }
 
+    /// The parser looks ahead through brackets, and so meets its own limit on them first.
+    fn of_parser(offset: usize, message: String) -> Failure {
+        if message.contains("recursion limit") { Failure::past_limit(offset) } else { Failure::new(offset, message) }
+    }
+
     fn past_limit(offset: usize) -> Failure {
         let (depth, nodes) = (limits::DEPTH, limits::NODES);
-        let message = format!("the document is nested more than {depth} deep, or expands to more than {nodes} values");
+        let message =
+            format!("it is nested more than {depth} deep, has more than {nodes} values, or its aliases expand too far");
         Failure { offset, message, is_limit: true }
     }
 }
@@ -144,6 +154,7 @@ impl<L: Fn(Range<usize>) -> Span> Builder<'_, L> {
                 // An alias inside its own anchor has no value yet.
                 let value = self.anchors.get(anchor_id).cloned();
                 self.content_end = range.end;
+                let value = value.filter(|it| self.aliased.spend(it.weight()));
                 self.add(value.ok_or_else(|| Failure::past_limit(range.start))?, 0, range.start)
             }
             Event::SequenceStart { anchor_id, .. } => self.start(false, *anchor_id, range),

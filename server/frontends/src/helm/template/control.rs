@@ -4,6 +4,7 @@ use kubestage_syntax::gotemplate::{Control, Keyword, Template};
 use kubestage_syntax::{Data, Span, Text, Value};
 use smol_str::SmolStr;
 
+use super::datum::BYTES_PER_STEP;
 use super::doubt::push_either;
 use super::{Datum, Evaluator, Flow};
 
@@ -138,7 +139,7 @@ impl Evaluator<'_> {
         self.may_have_left |= run(self, &mut text) != Flow::Next;
         self.doubts -= 1;
         self.state.doubt_changes(mark);
-        self.state.spend(before.len() + text.len() / super::datum::BYTES_PER_STEP);
+        self.state.spend(before.len() + text.size() / BYTES_PER_STEP);
         Side { text, variables: std::mem::replace(&mut self.variables, before) }
     }
 

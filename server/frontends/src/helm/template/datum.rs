@@ -154,7 +154,7 @@ impl Datum {
     pub fn weight(&self) -> usize {
         match self {
             Datum::Scalar(Value { data: Data::Str(string), .. }) => string.len() / BYTES_PER_STEP,
-            Datum::Scalar(Value { data: Data::Text(text), .. }) => text.len() / BYTES_PER_STEP,
+            Datum::Scalar(Value { data: Data::Text(text), .. }) => text.size() / BYTES_PER_STEP,
             Datum::List(list) => list.items.len(),
             _ => 0,
         }

@@ -9,6 +9,8 @@ use smol_str::{SmolStr, format_smolstr};
 use super::datum::PARSED_BYTES_PER_STEP;
 use super::{Call, Datum, Dict, Evaluator, Outcome, Stop, functions};
 
+const LOOKUPS_PER_STEP: usize = 8;
+
 impl Evaluator<'_> {
     pub(super) fn pipeline(&mut self, pipeline: &Pipeline, dot: &Datum) -> Datum {
         let result = self.commands(pipeline, dot);
@@ -38,6 +40,12 @@ impl Evaluator<'_> {
     }
 
     fn command(&mut self, command: &Command, piped: Option<Datum>, dot: &Datum) -> Datum {
+        // Each operand may search all variables.
+        let lookups = (1 + command.arguments.len()) * (1 + self.variables.len() / LOOKUPS_PER_STEP);
+        let fields = command.arguments.iter().chain([&command.head]).map(|it| it.fields.len()).sum::<usize>();
+        if !self.state.spend((lookups + fields) / LOOKUPS_PER_STEP) {
+            return Datum::unknown(command.span);
+        }
         if let Term::Function(name) = &command.head.term
             && matches!(name.as_str(), "and" | "or")
         {

@@ -136,8 +136,9 @@ impl<'a> Evaluator<'a> {
             }
             out.push_hole(Default::default(), span);
         }
-        if !self.state.spend(0) || out.len() > limits::TEXT_BYTES {
-            let reason = format!("it takes more than {WORK} steps, or prints more than {} bytes", limits::TEXT_BYTES);
+        if !self.state.spend(0) || out.is_full() {
+            let reason =
+                format!("it takes more than {WORK} steps, or prints more than {} MiB", limits::TEXT_BYTES >> 20);
             self.failure.get_or_insert(Failure { span, reason });
             return Text::default();
         }

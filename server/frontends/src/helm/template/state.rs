@@ -1,11 +1,9 @@
 //! What the functions of one render share: its budget, and the record of changes to dicts.
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::cell::RefCell;
 
+use kubestage_syntax::limits::Budget;
 use kubestage_syntax::{Entry, Reader, Span, Value, limits};
-use regex::Regex;
-use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::datum::{Datum, Dict, NOWHERE};
@@ -13,15 +11,13 @@ use super::datum::{Datum, Dict, NOWHERE};
 /// Steps in the render of one release. A step is an action, a member of a collection, or 64 bytes of text.
 pub const WORK: usize = 5_000_000;
 
-/// What compiling a pattern costs.
+/// What compiling a glob costs.
 pub const COMPILING: usize = 2_000;
 
 pub struct State<'a> {
     pub reader: &'a Reader<'a>,
-    spent: Cell<usize>,
+    budget: Budget,
     changes: RefCell<Vec<Change>>,
-    /// `None` for a pattern that does not compile.
-    pub patterns: RefCell<FxHashMap<String, Option<Rc<Regex>>>>,
 }
 
 struct Change {
@@ -32,13 +28,12 @@ struct Change {
 
 impl<'a> State<'a> {
     pub fn new(reader: &'a Reader<'a>) -> State<'a> {
-        State { reader, spent: Cell::new(0), changes: RefCell::default(), patterns: RefCell::default() }
+        State { reader, budget: Budget::new(WORK), changes: RefCell::default() }
     }
 
     /// False once the budget is used up.
     pub fn spend(&self, steps: usize) -> bool {
-        self.spent.set(self.spent.get().saturating_add(steps));
-        self.spent.get() <= WORK
+        self.budget.spend(steps)
     }
 
     /// Sets or removes one entry.

@@ -14,7 +14,7 @@ impl Evaluator<'_> {
     pub(super) fn evaluate(&mut self, written: &Value, scope: usize, flow: &mut Flow) -> Value {
         let span = written.span;
         flow.is_lost |= written.open || written.is_unknown();
-        if self.depth > 2 * limits::DEPTH {
+        if self.depth > 2 * limits::DEPTH || !self.budget.spend(1) {
             flow.is_lost = true;
             return Value::unknown(span);
         }
@@ -42,6 +42,10 @@ impl Evaluator<'_> {
             _ => written.clone(),
         };
         self.depth -= 1;
+        // Collections were counted by their members, unless a function made them.
+        if matches!(value.data, Data::Text(_)) || written.entries().len() == 1 && value.as_list().is_some() {
+            self.budget.spend(value.weight());
+        }
         value.opened(written.open)
     }
 

@@ -6,6 +6,7 @@ pub mod split;
 
 use kubestage_kinds::{builtin, catalog};
 use kubestage_model::{Unit, UnitId, syntax_finding, unsupported_type_finding};
+use kubestage_syntax::limits::Budget;
 use kubestage_syntax::{Entry, Value, limits};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
@@ -18,6 +19,8 @@ use crate::Context;
 
 /// Components inside each other.
 const COMPONENT_DEPTH: usize = 8;
+/// For one program. A step is a value that is evaluated, or a node of what a function or an interpolation gives.
+const STEPS: usize = 2_000_000;
 
 pub struct Evaluator<'a> {
     project: &'a Project,
@@ -30,6 +33,7 @@ pub struct Evaluator<'a> {
     /// One for each declaration.
     sites: Vec<Site>,
     depth: usize,
+    budget: Budget,
 }
 
 struct Scope {
@@ -52,8 +56,8 @@ struct Site {
 
 pub fn evaluate<'a>(project: &'a Project, stack: &'a Stack, cx: &'a Context<'a>) -> Evaluator<'a> {
     let (program, symbols) = Default::default();
-    let mut evaluator =
-        Evaluator { project, stack, cx, program, symbols, scopes: Vec::new(), sites: Vec::new(), depth: 0 };
+    let (scopes, sites, budget) = (Vec::new(), Vec::new(), Budget::new(STEPS));
+    let mut evaluator = Evaluator { project, stack, cx, program, symbols, scopes, sites, depth: 0, budget };
     let start = project.file.span().at_start();
     if project.document.value.dig(&["runtime", "options", "compiler"]).is_some() {
         evaluator.program.give_up(start, "the program is the output of a command");

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use kubestage_syntax::limits::Budget;
 use kubestage_syntax::{SourceFile, Text, Value};
 use smol_str::SmolStr;
 
@@ -11,15 +12,15 @@ const GITLAB: &str = ".gitlab-ci.yml";
 /// How far a GitLab job is followed through `extends`.
 const EXTENDS_DEPTH: usize = 11;
 
-/// Takes the job, the whole file's value, the folder of the checkout, and the file.
-type ReadJob = fn(&Value, &Value, &Text, &SourceFile) -> Vec<Action>;
+/// Takes the job, the whole file's value, the folder of the checkout, the file and its budget.
+type ReadJob = fn(&Value, &Value, &Text, &SourceFile, &Budget) -> Vec<Action>;
 
 pub fn is_file(path: &Path) -> bool {
     let is_yaml = path.extension().is_some_and(|it| it == "yml" || it == "yaml");
     is_yaml && (path.ends_with(GITLAB) || path.parent().is_some_and(|it| it.ends_with(".github/workflows")))
 }
 
-pub fn read(file: &SourceFile) -> (Recipes, PathBuf) {
+pub fn read(file: &SourceFile, budget: &Budget) -> (Recipes, PathBuf) {
     let folder = file.path.ancestors().nth(if file.name() == GITLAB { 1 } else { 3 }).unwrap_or(file.folder());
     let checkout = Text::computed(&folder.to_string_lossy(), file.span().at_start());
     let mut recipes = Vec::new();
@@ -30,20 +31,25 @@ pub fn read(file: &SourceFile) -> (Recipes, PathBuf) {
         };
         let jobs = jobs.iter().filter(|job| !job.key.starts_with('.'));
         recipes.extend(
-            jobs.map(|job| Recipe { name: job.key.clone(), actions: actions(&job.value, root, &checkout, file) }),
+            jobs.map(|job| Recipe {
+                name: job.key.clone(),
+                actions: actions(&job.value, root, &checkout, file, budget),
+            }),
         );
     }
-    (Recipes { recipes }, folder.to_owned())
+    (Recipes::new(recipes), folder.to_owned())
 }
 
-fn github_job(job: &Value, workflow: &Value, checkout: &Text, file: &SourceFile) -> Vec<Action> {
+fn github_job(job: &Value, workflow: &Value, checkout: &Text, file: &SourceFile, budget: &Budget) -> Vec<Action> {
     let action = |step: &Value| {
         let scopes = [step, job, workflow];
         let render = |value: &Value| {
-            Some(interpolate(&text_of(value, file)?, "${{", |expression| match expression.strip_prefix("env.") {
-                Some(name) => text_of(scopes.iter().find_map(|it| it.dig(&["env", name]))?, file)
-                    .filter(|it| !it.as_str().contains("${{")),
-                None => (expression == "github.workspace").then(|| checkout.clone()),
+            Some(interpolate(&text_of(value, file, budget)?, "${{", budget, |expression| {
+                match expression.strip_prefix("env.") {
+                    Some(name) => text_of(scopes.iter().find_map(|it| it.dig(&["env", name]))?, file, budget)
+                        .filter(|it| !it.as_str().contains("${{")),
+                    None => (expression == "github.workspace").then(|| checkout.clone()),
+                }
             }))
         };
         let Some(script) = step.get("run").and_then(render) else {
@@ -63,7 +69,7 @@ fn github_job(job: &Value, workflow: &Value, checkout: &Text, file: &SourceFile)
     job.get("steps").map(Value::items).unwrap_or_default().iter().filter_map(action).collect()
 }
 
-fn gitlab_job(job: &Value, pipeline: &Value, checkout: &Text, file: &SourceFile) -> Vec<Action> {
+fn gitlab_job(job: &Value, pipeline: &Value, checkout: &Text, file: &SourceFile, budget: &Budget) -> Vec<Action> {
     let parent = |job: &&Value| {
         let extends = job.get("extends")?;
         pipeline.get(extends.items().last().unwrap_or(extends).as_str()?)
@@ -75,11 +81,11 @@ fn gitlab_job(job: &Value, pipeline: &Value, checkout: &Text, file: &SourceFile)
     // All lines run in one shell.
     let mut script = Text::default();
     for line in setting("before_script").into_iter().chain([main]).flat_map(flattened) {
-        script.push_text(&text_of(line, file).unwrap_or_default());
+        script.push_text(&text_of(line, file, budget).unwrap_or_default());
         script.push_computed("\n", line.span.at_end());
     }
     let variables = scopes.iter().rev().filter_map(|it| it.get("variables")).flat_map(Value::entries);
-    let variables = variables.filter_map(|it| Some((it.key.clone(), text_of(&it.value, file)?)));
+    let variables = variables.filter_map(|it| Some((it.key.clone(), text_of(&it.value, file, budget)?)));
     let known = variables.filter(|(_, it): &(SmolStr, Text)| !it.as_str().contains('$'));
     let environment = known.chain([("CI_PROJECT_DIR".into(), checkout.clone())]).collect();
     vec![Action::Script { script, folder: None, environment, is_certain: true }]

@@ -1,13 +1,15 @@
 //! Reads the variables and rules of a Makefile.
 
-use std::cell::Cell;
+use std::sync::Arc;
 
+use kubestage_syntax::limits::Budget;
 use kubestage_syntax::{SourceFile, Symbol, Text};
 use rustc_hash::FxHashMap;
 
 use super::{Action, Recipe, Recipes};
 use crate::Context;
 use crate::shell::expand::joined;
+use crate::shell::work;
 
 pub const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 /// Variables that one line may expand, nested ones included.
@@ -15,8 +17,8 @@ const EXPANSIONS: usize = 200;
 /// Files that one Makefile may include.
 const INCLUDES: usize = 50;
 
-#[derive(Default)]
-struct Makefile {
+struct Makefile<'a> {
+    budget: &'a Budget,
     /// `None` for a value that a condition or a program decides.
     variables: FxHashMap<String, Option<Text>>,
     rules: Vec<Rule>,
@@ -32,26 +34,25 @@ struct Rule {
 }
 
 /// `settings` are the `NAME=VALUE` words of the command line.
-pub fn read(file: &SourceFile, settings: &[Text], cx: &Context) -> Recipes {
-    let mut makefile = Makefile::default();
+pub fn read(file: &SourceFile, settings: &[Text], budget: &Budget, cx: &Context) -> Recipes {
     let builtin = [
         ("MAKE", "make".into()),
         ("CURDIR", file.folder().to_string_lossy()),
         ("PWD", file.folder().to_string_lossy()),
     ];
-    makefile
-        .variables
-        .extend(builtin.map(|(name, it)| (name.into(), Some(Text::computed(&it, file.span().at_start())))));
+    let variables = builtin.map(|(name, it)| (name.into(), Some(Text::computed(&it, file.span().at_start()))));
+    let variables = FxHashMap::from_iter(variables);
+    let mut makefile = Makefile { budget, variables, rules: Vec::new(), is_one_shell: false, includes: 0 };
     makefile.add(file, cx);
     for setting in settings {
         makefile
             .variables
             .extend(setting.as_str().split_once('=').map(|(name, it)| (name.into(), Some(setting.part(it)))));
     }
-    Recipes { recipes: makefile.rules.iter().flat_map(|rule| makefile.recipes_of(rule)).collect() }
+    Recipes::new(makefile.rules.iter().flat_map(|rule| makefile.recipes_of(rule)).collect())
 }
 
-impl Makefile {
+impl Makefile<'_> {
     fn add(&mut self, file: &SourceFile, cx: &Context) {
         let (text, mut conditionals, mut in_define, mut in_rule) = (file.to_text(), 0_usize, false, false);
         let mut previous = ['\0'; 2];
@@ -60,7 +61,7 @@ impl Makefile {
             previous = [previous[1], it];
             ends
         });
-        for line in lines {
+        for line in lines.take_while(|line| self.budget.spend(work::STATEMENT + line.len())) {
             if let (Some(command), Some(rule), true) =
                 (line.strip_prefix('\t'), self.rules.last_mut(), in_rule && !in_define)
             {
@@ -106,6 +107,7 @@ impl Makefile {
                 (Some('+'), Some(old)) => old.zip(value).map(|it| joined(&[it.0, it.1], text.span_of(0..0))),
                 _ => value,
             };
+            self.budget.spend(value.as_ref().map_or(0, Text::size));
             self.variables.insert(name.into(), value);
             return false;
         }
@@ -119,6 +121,9 @@ impl Makefile {
     fn recipes_of(&self, rule: &Rule) -> Vec<Recipe> {
         let prerequisites = self.expand(&rule.prerequisites, "");
         let recipe = |name: &str| {
+            if !self.budget.spend(work::STATEMENT + prerequisites.len() * work::PARSING) {
+                return Recipe { name: name.into(), actions: Vec::new() };
+            }
             let mut actions: Vec<Action> =
                 prerequisites.as_str().split_whitespace().map(|it| Action::Recipe(it.into())).collect();
             for (line, is_certain) in rule.lines.iter().filter(|(line, _)| !line.is_empty()) {
@@ -130,7 +135,7 @@ impl Makefile {
                         earlier.push_computed("\n", script.span_of(0..0));
                         earlier.push_text(&script);
                     }
-                    _ => actions.push(Action::Script { script, folder: None, environment: Vec::new(), is_certain }),
+                    _ => actions.push(Action::Script { script, folder: None, environment: Arc::default(), is_certain }),
                 }
             }
             Recipe { name: name.into(), actions }
@@ -141,23 +146,25 @@ impl Makefile {
 
     fn expand(&self, text: &Text, target: &str) -> Text {
         let mut result = Text::default();
-        self.expand_into(text, target, &Cell::new(EXPANSIONS), &mut result);
+        self.expand_into(text, target, &Budget::new(EXPANSIONS), &mut result);
         result
     }
 
-    fn expand_into(&self, text: &Text, target: &str, budget: &Cell<usize>, result: &mut Text) {
+    fn expand_into(&self, text: &Text, target: &str, expansions: &Budget, result: &mut Text) {
+        if !self.budget.spend(work::STATEMENT + text.size()) {
+            return result.push_hole(Symbol::ANONYMOUS, text.span_of(0..0));
+        }
         let mut rest = text.as_str();
         while let Some((before, after)) = rest.split_once('$') {
             result.push_text(&text.part(before));
             let (reference, next) = after.split_at(reference_length(after));
             let span = text.part(reference).span_of(0..reference.len());
             let name = reference.trim_matches(['(', ')', '{', '}']);
-            budget.set(budget.get().saturating_sub(1));
             match (name, self.variables.get(name)) {
                 ("$", _) => result.push_text(&text.part(reference)),
                 ("@", _) => result.push_computed(target, span),
                 ("shell pwd", _) => result.push_computed(".", span),
-                (_, Some(Some(value))) if budget.get() > 0 => self.expand_into(value, target, budget, result),
+                (_, Some(Some(value))) if expansions.spend(1) => self.expand_into(value, target, expansions, result),
                 _ => result.push_hole(Symbol::ANONYMOUS, span),
             }
             rest = next;

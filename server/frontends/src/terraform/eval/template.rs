@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kubestage_syntax::hcl::{self, Part};
-use kubestage_syntax::{Late, Span, Symbol, SyntaxError, Text, Value};
+use kubestage_syntax::{Late, Span, Symbol, SyntaxError, Text, Value, limits};
 
 use super::{Evaluator, Scope, convert};
 
@@ -32,7 +32,7 @@ impl Evaluator<'_> {
         let mut output = Output::default();
         self.render(parts, &mut output);
         // Building long strings is the one thing that takes much more time than the expressions that do it.
-        self.session.spend(output.text.len() / 256);
+        self.session.spend(output.text.size() / limits::BYTES_PER_NODE);
         Value::text(output.text, span).delayed(output.late)
     }
 

@@ -83,11 +83,11 @@ impl Lowerer<'_, '_> {
             contents.append(Contents { objects: Vec::new(), ..published });
         }
         if urls.is_empty() {
-            contents.add_unevaluated(
-                self.span(place),
-                "its `apiVersion` or `kind` could not be worked out",
-                Timing::default(),
-            );
+            let reason = match self.evaluation.session.spend(0) {
+                true => "its `apiVersion` or `kind` could not be worked out",
+                false => "the root takes too many steps to evaluate",
+            };
+            contents.add_unevaluated(self.span(place), reason, Timing::default());
         }
         contents
     }

@@ -4,7 +4,7 @@ use cel::IdedExpr;
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators};
 
 use super::value::{Cel, Outcome, Stop, all, any, error, known};
-use super::{Fuel, functions, libraries};
+use super::{COMPARISONS_PER_STEP, Fuel, functions, libraries};
 
 /// A variable, in front of those that it hides.
 pub struct Binding<'s, 'a> {
@@ -22,7 +22,7 @@ impl<'s, 'a> Binding<'s, 'a> {
         std::iter::successors(Some(self), |it| it.outer).find(|it| it.name == name).map(|it| &it.value)
     }
 
-    pub fn evaluate(&self, expression: &'a IdedExpr, fuel: &mut Fuel) -> Outcome<'a> {
+    pub fn evaluate(&self, expression: &'a IdedExpr, fuel: &Fuel) -> Outcome<'a> {
         fuel.burn(1)?;
         let value = match &expression.expr {
             Expr::Literal(literal) => literal_value(literal),
@@ -58,11 +58,11 @@ impl<'s, 'a> Binding<'s, 'a> {
         Ok(value)
     }
 
-    fn truth(&self, expression: &'a IdedExpr, fuel: &mut Fuel) -> Result<bool, Stop> {
+    fn truth(&self, expression: &'a IdedExpr, fuel: &Fuel) -> Result<bool, Stop> {
         self.evaluate(expression, fuel)?.as_bool()
     }
 
-    fn call(&self, call: &'a CallExpr, fuel: &mut Fuel) -> Outcome<'a> {
+    fn call(&self, call: &'a CallExpr, fuel: &Fuel) -> Outcome<'a> {
         let name = call.func_name.as_str();
         match (name, call.target.as_deref(), &call.args[..]) {
             (operators::LOGICAL_AND, _, terms) => all(terms.iter().map(|it| self.truth(it, fuel))).map(Cel::Bool),
@@ -84,24 +84,27 @@ impl<'s, 'a> Binding<'s, 'a> {
                 [key, value, body @ ..],
             ) => self.over_pairs(name, &self.evaluate(target, fuel)?, [variable(key)?, variable(value)?], body, fuel),
             (_, None, [left, right]) if name.starts_with(['_', '@']) => {
-                functions::operate(name, &self.evaluate(left, fuel)?, &self.evaluate(right, fuel)?)
+                let operands = [self.evaluate(left, fuel)?, self.evaluate(right, fuel)?];
+                if matches!(name, operators::EQUALS | operators::NOT_EQUALS | operators::IN) {
+                    fuel.burn(fuel.product_of_sizes(&operands)? / COMPARISONS_PER_STEP)?;
+                }
+                functions::operate(name, &operands[0], &operands[1])
             }
             (_, target, arguments) => {
                 let library = target.and_then(|it| variable(it).ok()).filter(|it| self.find(it).is_none());
                 let operands = target.filter(|_| library.is_none()).into_iter().chain(arguments);
                 let operands = operands.map(|it| self.evaluate(it, fuel)).collect::<Result<Vec<_>, _>>()?;
-                // No function takes longer than the product of the sizes of its operands.
-                fuel.burn(operands.iter().fold(1, |product, it| product.saturating_mul(it.weight() + 1)))?;
+                fuel.burn(fuel.product_of_sizes(&operands)?)?;
                 match library {
                     Some(library) => libraries::call_in(library, name, &operands),
-                    None => functions::call(name, &operands),
+                    None => functions::call(name, &operands, fuel),
                 }
             }
         }
     }
 
     /// The macros with one variable, as the parser expands them.
-    fn comprehension(&self, it: &'a ComprehensionExpr, fuel: &mut Fuel) -> Outcome<'a> {
+    fn comprehension(&self, it: &'a ComprehensionExpr, fuel: &Fuel) -> Outcome<'a> {
         let range = self.evaluate(&it.iter_range, fuel)?;
         let keys;
         let elements = match range.items() {
@@ -129,7 +132,7 @@ impl<'s, 'a> Binding<'s, 'a> {
         range: &Cel<'a>,
         [key_name, value_name]: [&'a str; 2],
         body: &'a [IdedExpr],
-        fuel: &mut Fuel,
+        fuel: &Fuel,
     ) -> Outcome<'a> {
         let (expression, filter) = known(body.split_last())?;
         let mut results = Vec::new();
@@ -150,7 +153,7 @@ impl<'s, 'a> Binding<'s, 'a> {
         })
     }
 
-    fn on_optional(&self, name: &str, target: Cel<'a>, arguments: &'a [IdedExpr], fuel: &mut Fuel) -> Outcome<'a> {
+    fn on_optional(&self, name: &str, target: Cel<'a>, arguments: &'a [IdedExpr], fuel: &Fuel) -> Outcome<'a> {
         let Cel::Optional(content) = &target else { return Err(Stop::Unknown) };
         match (name, content.as_deref(), arguments) {
             (_, None, [fallback]) => self.evaluate(fallback, fuel),

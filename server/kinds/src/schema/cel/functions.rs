@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 
 use super::value::{Cel, Outcome, Stop, all, error, known};
-use super::{libraries, strings};
+use super::{Fuel, libraries, strings};
 use crate::schema::format::go_duration;
 
 pub const TYPES: &[&str] = &["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
@@ -60,7 +60,7 @@ fn narrow<T: TryFrom<i128>>(number: i128) -> Result<T, Stop> {
 }
 
 /// A method takes its receiver as its first operand.
-pub fn call<'a>(name: &str, operands: &[Cel<'a>]) -> Outcome<'a> {
+pub fn call<'a>(name: &str, operands: &[Cel<'a>], fuel: &Fuel) -> Outcome<'a> {
     use Cel::{Bool, Bytes, Double, Duration, Int, Optional, Str, Uint};
     let unreadable = || Stop::Error(format!("`{name}()` cannot read its argument").into());
     Ok(match (name, operands) {
@@ -97,7 +97,7 @@ pub fn call<'a>(name: &str, operands: &[Cel<'a>]) -> Outcome<'a> {
         (_, [Cel::List(items) | Cel::Set(items), rest @ ..]) => {
             return on_list(name, items.iter().cloned().collect::<Result<_, _>>()?, rest);
         }
-        (_, [Str(text), rest @ ..]) => match strings::call(name, text, rest) {
+        (_, [Str(text), rest @ ..]) => match strings::call(name, text, rest, fuel) {
             Err(Stop::Unknown) => return libraries::call(name, operands),
             outcome => return outcome,
         },

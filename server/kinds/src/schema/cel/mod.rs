@@ -16,6 +16,7 @@ use std::sync::OnceLock;
 use cel::IdedExpr;
 use cel::common::ast::{EntryExpr, Expr};
 use cel::parser::PrattParser;
+use kubestage_syntax::limits::Budget;
 use kubestage_syntax::{Span, Value};
 use smol_str::SmolStr;
 
@@ -25,8 +26,9 @@ use super::{Schema, Type, is_true};
 use evaluate::Binding;
 use value::{Cel, Outcome, Stop, unescape};
 
-/// Steps of evaluation for one object, after which its rules are skipped.
+/// Steps for one object, after which its rules, enums, large patterns and alternatives are skipped.
 const STEPS_PER_OBJECT: usize = 2_000_000;
+pub(super) const COMPARISONS_PER_STEP: usize = 16;
 /// A longer expression is not parsed, which bounds how deep evaluation recurses.
 const EXPRESSION_BYTES: usize = 8192;
 
@@ -40,18 +42,36 @@ pub struct Rule {
     program: OnceLock<Option<IdedExpr>>,
 }
 
-pub(super) struct Fuel(usize);
+pub(super) struct Fuel(pub Budget);
 
 impl Default for Fuel {
     fn default() -> Fuel {
-        Fuel(STEPS_PER_OBJECT)
+        Fuel(Budget::new(STEPS_PER_OBJECT))
     }
 }
 
 impl Fuel {
-    fn burn(&mut self, steps: usize) -> Result<(), Stop> {
-        self.0 = self.0.saturating_sub(steps);
-        if self.0 == 0 { Err(Stop::Unknown) } else { Ok(()) }
+    fn burn(&self, steps: usize) -> Result<(), Stop> {
+        if self.0.spend(steps) { Ok(()) } else { Err(Stop::Unknown) }
+    }
+
+    /// No function takes longer than the product of the sizes of its operands.
+    fn product_of_sizes(&self, operands: &[Cel]) -> Result<usize, Stop> {
+        operands.iter().try_fold(1, |product: usize, it| Ok(product.saturating_mul(self.size(it)?)))
+    }
+
+    /// With all that it holds, where a part that is shared counts each time.
+    fn size(&self, value: &Cel) -> Result<usize, Stop> {
+        self.burn(1)?;
+        let of = |outcome: &Outcome| outcome.as_ref().map_or(Ok(1), |it| self.size(it));
+        let inside: Result<usize, Stop> = match value {
+            Cel::List(items) | Cel::Set(items) => items.iter().map(of).sum(),
+            Cel::Map(entries) => entries.iter().map(|(key, value)| Ok(self.size(key)? + of(value)?)).sum(),
+            Cel::Optional(Some(content)) => self.size(content),
+            Cel::Object(value, _) => Ok(value.weight()),
+            other => Ok(other.weight()),
+        };
+        Ok(1 + inside?)
     }
 }
 
@@ -74,7 +94,7 @@ impl Rule {
             (is_true(&self.source, "optionalOldSelf") || !any_part(&program, &is_transition)).then_some(program)
         };
         let Some(program) = self.program.get_or_init(compile) else { return };
-        let fuel = &mut validator.fuel;
+        let fuel = &validator.fuel;
         let problem = match run(program, place.value, schema, fuel) {
             Ok(Cel::Bool(false)) => format!("breaks a rule: {}", self.explanation(place.value, schema, fuel)),
             Err(Stop::Error(cause)) => format!("makes the rule `{}` fail: {cause}.", self.on_one_line()),
@@ -86,7 +106,7 @@ impl Rule {
         validator.report(Fault { declared_at: schema.is_in_workspace.then_some(self.span), ..fault });
     }
 
-    fn explanation(&self, value: &Value, schema: &Schema, fuel: &mut Fuel) -> String {
+    fn explanation(&self, value: &Value, schema: &Schema, fuel: &Fuel) -> String {
         let program = self.source.str_at(&["messageExpression"]).and_then(|it| parse(it)?.ok());
         let computed = program.as_ref().and_then(|program| run(program, value, schema, fuel).ok());
         let computed = computed.as_ref().and_then(|it| it.as_str().ok());
@@ -138,7 +158,7 @@ fn parse(source: &str) -> Option<Result<IdedExpr, String>> {
     (!parsed.as_ref().is_err_and(|cause| cause.to_lowercase().contains("recursion"))).then_some(parsed)
 }
 
-fn run<'a>(program: &'a IdedExpr, value: &'a Value, schema: &'a Schema, fuel: &mut Fuel) -> Outcome<'a> {
+fn run<'a>(program: &'a IdedExpr, value: &'a Value, schema: &'a Schema, fuel: &Fuel) -> Outcome<'a> {
     let old = Binding { name: "oldSelf", value: Ok(Cel::Optional(None)), outer: None };
     old.with("self", Cel::of(value, Some(schema))).evaluate(program, fuel)
 }

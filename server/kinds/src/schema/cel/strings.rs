@@ -1,11 +1,12 @@
 //! The methods of strings. Their indexes count characters.
 
+use super::Fuel;
 use super::value::{Cel, Outcome, Stop, error, known};
-use crate::schema::pattern;
+use crate::schema::GoRegex;
 
-pub fn call<'a>(name: &str, text: &str, arguments: &[Cel<'a>]) -> Outcome<'a> {
+pub fn call<'a>(name: &str, text: &str, arguments: &[Cel<'a>], fuel: &Fuel) -> Outcome<'a> {
     use Cel::{Bool, Int, Str};
-    let regex = |source: &str| known(pattern::compile(source));
+    let regex = |source: &str| known(GoRegex::within(source, text, |steps| fuel.0.spend(steps)));
     let index = |offset: Option<usize>| Int(offset.map_or(-1, |offset| text[..offset].chars().count() as i64));
     let offset = |index: i64| {
         let mut offsets = text.char_indices().map(|(offset, _)| offset).chain([text.len()]);

@@ -13,7 +13,7 @@ use std::borrow::Cow;
 
 use kubestage_syntax::{Data, Span, Text, Value};
 
-use super::datum::{List, PARSED_BYTES_PER_STEP};
+use super::datum::{BYTES_PER_STEP, List, PARSED_BYTES_PER_STEP};
 use super::state::State;
 use super::{Datum, Dict, print};
 

@@ -1,14 +1,10 @@
 //! Regular expressions.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use regex::{Regex, RegexBuilder};
+use kubestage_kinds::schema::GoRegex;
 
-use super::super::COMPILING;
-use super::{Call, Datum, Outcome, known};
-
-/// Bytes of one compiled pattern.
-const PATTERN_BYTES: usize = 1 << 20;
+use super::{BYTES_PER_STEP, Call, Datum, Outcome, PARSED_BYTES_PER_STEP, known};
 
 pub fn call(call: &Call) -> Outcome<Option<Datum>> {
     let limit = || call.int(2).map(|it| usize::try_from(it).unwrap_or(usize::MAX));
@@ -16,13 +12,14 @@ pub fn call(call: &Call) -> Outcome<Option<Datum>> {
         "regexMatch" => call.give_bool(pattern(call)?.is_match(call.str(1)?)),
         "regexFind" => call.give_str(pattern(call)?.find(call.str(1)?).map_or("", |it| it.as_str())),
         "regexFindAll" => {
-            call.give_strings(pattern(call)?.find_iter(call.str(1)?).take(limit()?).map(|it| it.as_str()))
+            let (pattern, _) = with_matches(call)?;
+            call.give_strings(pattern.find_iter(call.str(1)?).take(limit()?).map(|it| it.as_str()))
         }
-        "regexSplit" => call.give_strings(pattern(call)?.splitn(call.str(1)?, limit()?)),
+        "regexSplit" => call.give_strings(with_matches(call)?.0.splitn(call.str(1)?, limit()?)),
         "regexReplaceAll" | "regexReplaceAllLiteral" => {
-            let (pattern, string, replacement) = (pattern(call)?, call.str(1)?, call.str(2)?);
-            let growth = pattern.find_iter(string).count().saturating_mul(1 + replacement.len() / 8);
-            known(call.state.spend(growth.max(replacement.matches('$').count() * string.len() / 8)).then_some(()))?;
+            let ((pattern, matches), string, replacement) = (with_matches(call)?, call.str(1)?, call.str(2)?);
+            let growth = matches * replacement.len() + replacement.matches('$').count() * string.len();
+            known(call.state.spend(growth / PARSED_BYTES_PER_STEP).then_some(()))?;
             call.give_str(match call.name {
                 "regexReplaceAll" => pattern.replace_all(string, replacement),
                 _ => pattern.replace_all(string, regex::NoExpand(replacement)),
@@ -36,23 +33,14 @@ pub fn call(call: &Call) -> Outcome<Option<Datum>> {
     }))
 }
 
-/// A pattern that only Go accepts gives an unknown.
-fn pattern(call: &Call) -> Outcome<Rc<Regex>> {
-    let source = call.str(0)?;
-    let compile = || {
-        call.state.spend(COMPILING);
-        // Go's classes are ASCII, and much quicker to compile. A bracketed class may stand inside another.
-        let mut ascii = String::new();
-        let mut characters = source.chars();
-        while let Some(character) = characters.next() {
-            match (character, (character == '\\').then(|| characters.next()).flatten()) {
-                (_, Some('d')) => ascii += "[0-9]",
-                (_, Some('w')) => ascii += "[0-9A-Za-z_]",
-                (_, Some('s')) => ascii += r"[\t\n\f\r ]",
-                (character, escaped) => ascii.extend([character].into_iter().chain(escaped)),
-            }
-        }
-        RegexBuilder::new(&ascii).size_limit(PATTERN_BYTES).build().ok().map(Rc::new)
-    };
-    known(call.state.patterns.borrow_mut().entry(source.into()).or_insert_with(compile).clone())
+fn pattern(call: &Call) -> Outcome<Arc<GoRegex>> {
+    known(GoRegex::within(call.str(0)?, call.str(1)?, |steps| call.state.spend(steps)))
+}
+
+/// The pattern and the number of its matches. The search for each may go through the whole string.
+fn with_matches(call: &Call) -> Outcome<(Arc<GoRegex>, usize)> {
+    let (pattern, string) = (pattern(call)?, call.str(1)?);
+    let price = 1 + string.len() / BYTES_PER_STEP;
+    let matches = pattern.find_iter(string).take_while(|_| call.state.spend(price)).count();
+    known(call.state.spend(0).then_some((pattern, matches)))
 }

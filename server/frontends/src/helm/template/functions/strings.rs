@@ -1,6 +1,7 @@
 //! Strings. Those that only add, cut or copy keep the origins and holes of their argument.
 
 use kubestage_syntax::{Text, Value, limits};
+use rustc_hash::FxHashSet;
 
 use super::{Call, Datum, Outcome, Stop, known, print};
 
@@ -59,8 +60,8 @@ pub fn call(call: &Call) -> Outcome<Option<Datum>> {
             call.give_text(text.part(text.as_str().trim()))
         }
         "trimAll" | "trimall" => {
-            let set = call.str(0)?;
-            cut(1, &|string| string.trim_matches(|it| set.contains(it)))?
+            let set: FxHashSet<char> = call.str(0)?.chars().collect();
+            cut(1, &|string| string.trim_matches(|it| set.contains(&it)))?
         }
         // White space at the end of a block is cut without losing the block to one hole in it.
         "trimSuffix" | "trimPrefix" if call.str(0)?.trim().is_empty() || call.str(1).is_ok() => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use kubestage_syntax::yaml::{self, Dialect, Document};
-use kubestage_syntax::{Entry, Span, SyntaxError, Text, Value};
+use kubestage_syntax::{Entry, Span, SyntaxError, Text, Value, limits};
 
 use super::Called;
 use crate::terraform::eval::{Evaluator, Session, without_stand_ins};
@@ -54,6 +54,7 @@ impl Evaluator<'_> {
 impl Session<'_> {
     /// Parses YAML, and notes its first syntax error.
     pub fn documents(&self, text: &Text) -> Arc<Vec<Document>> {
+        self.spend(text.len() / limits::BYTES_PER_NODE);
         let documents = self.cx.memo(text, |_| yaml::parse(text, Dialect::Kubectl));
         self.errors.borrow_mut().extend(documents.iter().find_map(|document| document.error.clone()));
         documents

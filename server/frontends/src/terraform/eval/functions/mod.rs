@@ -11,9 +11,6 @@ use kubestage_syntax::{Span, Value};
 use super::{Cause, Evaluator, convert, deep_late};
 pub use encoding::split_documents;
 
-/// A result of this much text counts as one expression.
-const BYTES_PER_STEP: usize = 256;
-
 /// These need all of each argument, so a late part at any depth makes the result late.
 const NEED_EVERYTHING: [&str; 10] = [
     "compact",
@@ -73,8 +70,8 @@ impl Evaluator<'_> {
         };
         let inner_late = values.iter().find_map(deep_late).filter(|_| NEED_EVERYTHING.contains(&name));
         let result = self.outcome(result, &decisive.iter().collect::<Vec<_>>(), span).delayed(inner_late);
-        let for_text = result.as_str().map_or(0, |it| it.len() / BYTES_PER_STEP);
-        self.session.spend(result.items().len() + result.entries().len() + for_text);
+        let members = result.items().len() + result.entries().len();
+        self.session.spend(if members > 0 { members } else { result.weight() - 1 });
         result
     }
 }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use kubestage_syntax::{Data, Entry, Span, Text, Value};
+use kubestage_kinds::schema::GoRegex;
+use kubestage_syntax::{Data, Entry, Span, Text, Value, limits};
 use regex::{Captures, Regex};
 
 use super::{Called, whole_number};
@@ -74,12 +75,14 @@ impl Evaluator<'_> {
                     let Some(pattern) = search.strip_prefix('/').and_then(|it| it.strip_suffix('/')) else {
                         return Some(made(replace(&text, &search, &replacement)));
                     };
-                    Some(made(replace_matches(&text, self.regex(pattern).as_ref().as_ref()?, &replacement, span)))
+                    // Each `$` may stand for all of the text.
+                    let growth = replacement.as_str().matches('$').count() * text.len();
+                    let regex = self.regex(pattern, text.as_str()).filter(|_| growth <= limits::TEXT_BYTES)?;
+                    Some(made(replace_matches(&text, &regex, &replacement, span)))
                 })
             }
             ("regex" | "regexall", [_, _]) => known(0).zip(known(1)).and_then(|(pattern, string)| {
-                let regex = self.regex(&pattern);
-                let Some(regex) = &*regex else { return Some(Value::unknown(span)) };
+                let Some(regex) = &self.regex(&pattern, &string) else { return Some(Value::unknown(span)) };
                 let mut matches = regex.captures_iter(&string).map(|captures| captured(regex, &captures, span));
                 if name == "regex" { matches.next() } else { Some(Value::list(matches, span)) }
             }),
@@ -104,8 +107,8 @@ impl Evaluator<'_> {
         })
     }
 
-    fn regex(&self, pattern: &str) -> Arc<Option<Regex>> {
-        self.session.cx.memo(pattern, |_| Regex::new(pattern).ok())
+    fn regex(&self, pattern: &str, text: &str) -> Option<Arc<GoRegex>> {
+        GoRegex::within(pattern, text, |steps| self.session.spend(steps))
     }
 }
 
@@ -138,6 +141,9 @@ fn splice<'a>(text: &Text, changes: impl Iterator<Item = (Range<usize>, Cow<'a, 
     for (range, replacement) in changes {
         result.push_slice(text, copied..range.start);
         result.push_text(&replacement);
+        if result.is_full() {
+            return result;
+        }
         copied = range.end;
     }
     result.push_slice(text, copied..text.len());
