@@ -15,7 +15,7 @@ pub struct Case {
     expect: Vec<Expected>,
     #[serde(default)]
     allow: Vec<String>,
-    fix: Option<String>,
+    pub fix: Option<String>,
     /// What must exist once the repaired workspace is applied, as arguments of `kubectl get`.
     #[serde(default)]
     pub objects: Vec<String>,

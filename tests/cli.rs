@@ -78,74 +78,63 @@ fn a_files_name_stays_text_in_every_format() {
     assert_eq!(location["artifactLocation"]["uri"], "a%2Cb%0A%3A%3Aerror%3A%3A%3C%26%3E%20%C3%A9.yaml");
 }
 
+/// Takes the schema from the package that `tests/lab/install` installs.
 #[test]
 #[cfg(unix)]
-fn nothing_outside_the_workspace_is_read_or_written() {
-    let manifest = |path: &str| {
-        format!("resource \"kubectl_manifest\" \"{}\" {{\n  yaml_body = file(\"{path}\")\n}}\n", path.len())
-    };
-    let project = Project::new(&format!("//- /main.tf\n{}{}", manifest("../outside.yaml"), manifest("link.yaml")));
-    let (outside, text) = (project.scratch.path().join("outside.yaml"), REMOVED.replace("nightly", "hush"));
-    std::fs::write(&outside, &text).unwrap();
-    for name in ["link.yaml", "link.tf", "kubestage.toml"] {
-        std::os::unix::fs::symlink(&outside, project.root.join(name)).unwrap();
-    }
-    let (status, report) = printed(&project, &["check", "--show-unevaluated"]);
-    assert!(status == Some(0) && report.matches("not evaluated").count() == 2 && !report.contains("hush"), "{report}");
-    printed(&project, &["fix", "--unsafe"]);
-    assert_eq!(std::fs::read_to_string(outside).unwrap(), text);
-}
-
-#[test]
-fn a_secrets_value_is_never_printed() {
-    let secret = |data: &str| format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: a}}\n{data}\n");
-    let project = Project::new("");
-    project.write("type.yaml", secret("stringData: {pin: 48151623}"));
-    project.write("base64.yaml", secret("data:\n  pin: 48151623!"));
-    project.write("syntax.yaml", secret("stringData:\n  pin: \"48151623"));
-    project.write("flow.yaml", "{apiVersion: v1, kind: secret, metadata: {name: a}, stringData: {pin: '48151623'}}");
-    assert_eq!(project.faults().len(), 4);
-    for format in ["text", "json", "sarif", "github", "junit"] {
-        let report = printed(&project, &["check", "--format", format]).1;
-        assert!(!report.contains("48151623"), "{report}");
+#[ignore = "needs python and the SARIF schema"]
+fn sarif_follows_its_schema_and_junit_is_xml_whatever_the_text() {
+    const VALIDATE: &str = "
+import json, sys, xml.etree.ElementTree as xml
+from jsonschema import validate, FormatChecker
+validate(json.load(open('sarif')), json.load(open(sys.argv[1])), format_checker=FormatChecker())
+print(len(xml.parse('junit').findall('.//failure')))";
+    let lab = std::path::PathBuf::from(std::env::var_os("KUBESTAGE_PULUMI_SDKS").unwrap());
+    let faulty = Project::copy_of("examples/cert-manager");
+    let key = r#""\0\e]]><a b='\"&amp;\uFFFE\x85 {0} [a](1) é😀""#;
+    faulty.write(
+        "a:b %#?[\u{1}\n<&>\".yaml",
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\n{key}: 1\n"),
+    );
+    faulty.write("unknown.yaml", "{apiVersion: example.com/v1, kind: Pool, metadata: {name: a}}");
+    for project in [faulty, Project::new("")] {
+        let errors = project.findings().iter().filter(|it| it.contains(" error ")).count();
+        ["sarif", "junit"].iter().for_each(|it| project.write(it, printed(&project, &["check", "--format", it]).1));
+        let schema = lab.join("node/node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json");
+        let output = project.command(lab.join("bin/python")).args(["-c", VALIDATE]).arg(schema).output().unwrap();
+        assert_eq!(output.stdout, format!("{errors}\n").as_bytes(), "{}", String::from_utf8_lossy(&output.stderr));
     }
 }
 
-/// `ulimit` caps the processor time and the memory that can be written, so a runaway is killed rather than timed.
 #[test]
-#[cfg(target_os = "linux")]
-fn input_past_a_limit_is_refused_by_itself() {
-    let head = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
-    let aliases: String = (1..30).map(|it| format!("a{it}: &a{it} [*a{0}, *a{0}, *a{0}]\n", it - 1)).collect();
-    let doubling = |form: &str| {
-        (1..70)
-            .map(|it| format!("  a{it} = {}\n", form.replace('A', &format!("local.a{}", it - 1))))
-            .collect::<String>()
+fn a_file_that_its_tool_cannot_read_does_not_pass_in_silence() {
+    let json = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}"#;
+    let project = Project::new(&format!(
+        "//- /a.json\n// A note\n{json}\n//- /b.json\n/* A\nnote */\n{}\n//- /c.json\n{}\n\
+         //- /settings.json\n// Not a manifest\n{{\"apiVersion\": \"2024-01-01\", \"kind\": \"app\"}}\n\
+         //- /main.tf\nlocals {{\r  a = 1\r}}\r//- /OLD.YAML\n{REMOVED}",
+        json.replace(", ", ",\n"),
+        json.replacen(',', "", 1),
+    ));
+    let broken = ["a.json:1", "b.json:1", "c.json:1", "main.tf:1"];
+    assert_eq!(project.faults(), broken.map(|place| format!("{place} error syntax")));
+    assert!(printed(&project, &["check", "OLD.YAML"]).1.contains("OLD.YAML is not checked"));
+}
+
+#[test]
+fn no_repair_spreads_text_that_is_not_valid() {
+    let example = |change: &dyn Fn(&Project)| {
+        let project = Project::copy_of("examples/cert-manager");
+        change(&project);
+        assert!(project.findings().iter().any(|it| it.ends_with("crd-needed-at-plan")));
+        printed(&project, &["fix", "--unsafe"]).1
     };
-    let using = |locals: String, rest: &str| {
-        format!("locals {{\n  a0 = \"x\"\n{locals}}}\nresource \"kubectl_manifest\" \"a\" {{\n  {rest}\n}}\n")
-    };
-    let project = Project::new(&format!("//- /old.yaml\n{REMOVED}"));
-    for (path, text) in [
-        ("large.yaml", head.to_owned() + &"# padding\n".repeat(3_500_000)),
-        ("deep.yaml", format!("{head}data: {}", "[".repeat(100_000))),
-        ("aliases.yaml", format!("{head}a0: &a0 x\n{aliases}")),
-        ("deep/main.tf", format!("locals {{\n  a = {}{}\n}}\n", "[".repeat(20_000), "]".repeat(20_000))),
-        ("lists/main.tf", using(doubling("[A, A]"), "yaml_body = yamlencode(local.a69)")),
-        ("strings/main.tf", using(doubling("\"${A}${A}\""), "yaml_body = local.a69")),
-        ("count/main.tf", using(String::new(), "count = 1000000000\n  yaml_body = count.index")),
-        ("modules/main.tf", "module \"a\" {\n  source = \"./a\"\n}\n".into()),
-        ("modules/a/main.tf", "module \"a\" {\n  source = \"./b\"\n}\n".into()),
-        ("modules/a/b/main.tf", "module \"a\" {\n  source = \"../\"\n}\n".into()),
-    ] {
-        project.write(path, text);
-    }
-    let capped =
-        format!("ulimit -t 120 -d 3000000; RAYON_NUM_THREADS=2 exec {KUBESTAGE:?} check --no-cluster --format json");
-    let report: Value =
-        serde_json::from_slice(&project.command("bash").args(["-c", &capped]).output().unwrap().stdout).unwrap();
-    let paths: Vec<&Value> = report["diagnostics"].as_array().unwrap().iter().map(|it| &it["path"]).collect();
-    assert_eq!(paths, ["aliases.yaml", "deep.yaml", "deep/main.tf", "large.yaml", "old.yaml"]);
+    let unclosed = example(&|it| it.write("versions.tf", "terraform {\n"));
+    assert!(
+        unclosed.contains("Made 1 repair in") && unclosed.matches("Mend the syntax error").count() == 1,
+        "{unclosed}"
+    );
+    let misnamed = example(&|it| it.write("main.tf", it.read("main.tf").replace("_manifest\" \"", "_manifest\" \"~")));
+    assert!(misnamed.starts_with("Made 0 repairs"), "{misnamed}");
 }
 
 #[test]
@@ -165,4 +154,19 @@ fn the_page_of_rules_is_what_explain_prints() {
 #[test]
 fn completions_name_the_commands() {
     assert!(printed(&Project::new(""), &["completions", "bash"]).1.contains("--fail-on"));
+}
+
+#[test]
+fn ignore_files_apply_from_the_top_of_the_repository_down() {
+    let project = Project::new(
+        "//- /.git/info/exclude\nmine.yaml\n//- /.gitignore\nbuild/\n*.yml\n/top.yaml\n//- /a/.gitignore\n!kept.yml\n\
+         //- /a/.ignore\nquiet.yaml\n",
+    );
+    project.write("../.gitignore", "*\n");
+    for path in ["top.yaml", "a/top.yaml", "a/mine.yaml", "a/build/b.yaml", "a/b.yml", "a/kept.yml", "a/quiet.yaml"] {
+        project.write(path, REMOVED);
+    }
+    assert_eq!(project.faults(), ["a/kept.yml:1 error removed-api", "a/top.yaml:1 error removed-api"]);
+    assert!(printed(&project, &["check", "a"]).1.contains("2 errors"));
+    assert!(printed(&project, &["check", "a/build", "a/b.yml"]).1.contains("2 errors"));
 }

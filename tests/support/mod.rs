@@ -36,10 +36,14 @@ impl Project {
         let root = dunce::canonicalize(scratch.path()).unwrap().join("workspace");
         fs::create_dir(&root).unwrap();
         let project = Project { root, scratch };
-        for (path, bytes) in MemoryFileSystem::from_fixture(fixture).files {
-            project.write(path.strip_prefix("/").unwrap(), bytes);
-        }
+        project.add(fixture);
         project
+    }
+
+    pub fn add(&self, fixture: &str) {
+        for (path, bytes) in MemoryFileSystem::from_fixture(fixture).files {
+            self.write(path.strip_prefix("/").unwrap(), bytes);
+        }
     }
 
     /// A copy of a folder of this repository.
