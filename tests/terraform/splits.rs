@@ -227,3 +227,20 @@ resource \"kubectl_manifest\" \"i\" {{\n  yaml_body = \"{{apiVersion: cert-manag
         );
     }
 }
+
+#[test]
+fn a_path_to_a_file_that_is_not_committed_is_rebased_too() {
+    let project = project(&format!(
+        r#"//- /main.tf
+{INSTALLER}provider "kubernetes" {{
+  config_path = "kubeconfig"
+}}
+resource "kubernetes_manifest" "one" {{
+  manifest = merge(WIDGET, {{ spec = {{ note = filebase64("keys/ca.crt") }} }})
+}}
+"#
+    ));
+    fix(&project, &["--unsafe"]);
+    let moved = project.read("stage-2/main.tf");
+    assert!(moved.contains("filebase64(\"../keys/ca.crt\")") && moved.contains("\"../kubeconfig\""), "{moved}");
+}

@@ -7,8 +7,18 @@ use super::{Refusal, Split};
 use crate::terraform::config::Kind;
 use crate::terraform::tree::{Place, join_written};
 
-/// Arguments that take a path from the working folder.
-const PATH_ARGUMENTS: [&str; 6] = ["chart", "config_path", "filename", "path", "pattern", "working_dir"];
+/// Arguments that take a path from the working folder, and those that may take something else.
+const PATH_ARGUMENTS: [&str; 2] = ["config_path", "working_dir"];
+const POSSIBLE_PATH_ARGUMENTS: [&str; 4] = ["chart", "filename", "path", "pattern"];
+/// Through how many locals a path is followed.
+const DEEPEST_LOCAL: usize = 8;
+
+/// Whether a string is a path even if nothing is there, as with a key file that is not committed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum IsPath {
+    Surely,
+    IfOnDisk,
+}
 
 impl Split<'_> {
     /// Where a stage keeps its version of a module, from the original root.
@@ -48,12 +58,19 @@ impl Split<'_> {
         }
         let (mut anchors, mut paths) = (Vec::new(), Vec::new());
         for argument in arguments {
-            let takes_path = PATH_ARGUMENTS.contains(&argument.name.as_str())
-                && !matches!(declaration.kind, Kind::Local | Kind::Module);
-            paths.extend(takes_path.then_some(&argument.value));
-            paths
-                .extend(argument.value.member("path").filter(|_| declaration.is(Kind::Data, "terraform_remote_state")));
-            paths.extend(argument.value.member("config_path").filter(|_| declaration.kind == Kind::Provider));
+            let (name, value) = (argument.name.as_str(), &argument.value);
+            if !matches!(declaration.kind, Kind::Local | Kind::Module) {
+                let is_local_file = name == "filename" && declaration.type_name().starts_with("local_");
+                if PATH_ARGUMENTS.contains(&name) || is_local_file {
+                    paths.push((value, IsPath::Surely));
+                } else if POSSIBLE_PATH_ARGUMENTS.contains(&name) {
+                    paths.push((value, IsPath::IfOnDisk));
+                }
+            }
+            let state = value.member("path").filter(|_| declaration.is(Kind::Data, "terraform_remote_state"));
+            paths.extend(state.map(|it| (it, IsPath::IfOnDisk)));
+            let kubeconfig = value.member("config_path").filter(|_| declaration.kind == Kind::Provider);
+            paths.extend(kubeconfig.map(|it| (it, IsPath::Surely)));
             argument.value.walk(&mut |expr| match &expr.kind {
                 ExprKind::Variable(name, steps) if name == "path" => {
                     anchors.extend(steps.first().and_then(|it| it.attribute()).map(|it| (expr.span, it)))
@@ -61,7 +78,7 @@ impl Split<'_> {
                 ExprKind::Call { name, arguments, .. }
                     if name.starts_with("file") || name == "templatefile" || name == "abspath" =>
                 {
-                    paths.extend(arguments.first())
+                    paths.extend(arguments.first().map(|it| (it, IsPath::Surely)))
                 }
                 _ => {}
             });
@@ -75,18 +92,19 @@ impl Split<'_> {
                 self.stages[stage].draft.replace(span, format!("\"${{path.{anchor}}}/{way}\""));
             }
         }
-        paths.into_iter().for_each(|path| self.rebase_relative(stage, place, path, 0));
+        paths.into_iter().for_each(|(path, is_path)| self.rebase_relative(stage, place, path, is_path, 0));
         Ok(())
     }
 
     /// Puts `../` before a path that starts from the working folder, at the place where it starts.
-    fn rebase_relative(&mut self, stage: usize, place: Place, path: &Expr, depth: usize) {
+    fn rebase_relative(&mut self, stage: usize, place: Place, path: &Expr, is_path: IsPath, depth: usize) {
         let (tree, session) = (self.editor.tree, &self.evaluation.session);
-        let exists = |start: &str| {
+        let is_relative_path = |start: &str| {
             let first = start.trim_start_matches("./").split('/').next().unwrap_or_default();
-            !start.starts_with(['/', '~'])
-                && !start.is_empty()
-                && (first.contains('*') || first == ".." || session.cx.reader.resolve(&session.path(first)).is_some())
+            let is_on_disk =
+                || first.contains('*') || first == ".." || session.cx.reader.resolve(&session.path(first)).is_some();
+            let is_absolute = start.starts_with(['/', '~', '\\']) || first.contains(':');
+            !is_absolute && !start.is_empty() && (is_path == IsPath::Surely || is_on_disk())
         };
         let inside_quote = Span { start: path.span.start + 1, end: path.span.start + 1, ..path.span };
         let prefix = |start: &str| {
@@ -96,18 +114,20 @@ impl Split<'_> {
             )
         };
         let edit = match &path.kind {
-            ExprKind::Literal(value) => value.as_str().filter(|it| exists(it)).map(prefix),
+            ExprKind::Literal(value) => value.as_str().filter(|it| is_relative_path(it)).map(prefix),
             ExprKind::Template(parts) => match parts.first() {
                 Some(Part::Literal(start)) if start.span_of(0..0) == inside_quote => {
-                    Some(start.as_str()).filter(|it| exists(it)).map(prefix)
+                    Some(start.as_str()).filter(|it| is_relative_path(it)).map(prefix)
                 }
-                Some(Part::Interpolation(start)) => return self.rebase_relative(stage, place, start, depth),
+                Some(Part::Interpolation(start)) => return self.rebase_relative(stage, place, start, is_path, depth),
                 _ => None,
             },
-            ExprKind::Variable(name, steps) if name == "local" && steps.len() == 1 && depth < 8 => {
+            ExprKind::Variable(name, steps) if name == "local" && steps.len() == 1 && depth < DEEPEST_LOCAL => {
                 let local = steps[0].attribute().and_then(|name| tree.find(place.node, &format!("local.{name}")));
                 let value = local.and_then(|it| tree.declaration(it).local.as_ref());
-                return value.into_iter().for_each(|local| self.rebase_relative(stage, place, &local.value, depth + 1));
+                return value
+                    .into_iter()
+                    .for_each(|local| self.rebase_relative(stage, place, &local.value, is_path, depth + 1));
             }
             ExprKind::Variable(name, _) if name == "var" || name == "each" => {
                 // A data source lists its matches with the folders of its pattern, which is rebased already.
@@ -120,8 +140,9 @@ impl Split<'_> {
                             .within(site, self.evaluation.repetition(site).instances.first()?, |it| it.eval(path)),
                     )
                 });
-                let is_relative =
-                    place.node == 0 && !is_listed && value.is_some_and(|value| value.as_str().is_some_and(exists));
+                let is_relative = place.node == 0
+                    && !is_listed
+                    && value.is_some_and(|value| value.as_str().is_some_and(is_relative_path));
                 let file = self.editor.file_of(place).filter(|_| is_relative);
                 file.map(|file| (path.span, format!("\"../${{{}}}\"", &file.text[path.span.range()])))
             }
