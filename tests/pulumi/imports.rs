@@ -96,3 +96,17 @@ fn metadata_that_the_server_sets_is_not_sent() {
     let lines = "new k.core.v1.ConfigMap('c', { metadata: { creationTimestamp: 'soon' } });";
     assert_eq!(project(&format!("//- /index.ts\n{SDK}\n{lines}")).faults(), [""; 0]);
 }
+
+#[test]
+fn an_unknown_field_of_a_built_in_kind_is_dropped_from_version_4() {
+    let with = |version: &str, kind: &str| {
+        let package = format!("//- /package.json\n{{\"dependencies\": {{\"@pulumi/kubernetes\": \"{version}\"}}}}");
+        project(&format!(
+            "{package}\n//- /index.ts\n{SDK}\nnew k.core.v1.{kind}('c', {{ metadata: {{ colour: 'red' }} }});"
+        ))
+        .faults()
+    };
+    assert_eq!(with("4.20.0", "ConfigMap"), ["index.ts:2 warning schema"]);
+    assert_eq!(with("4.20.0", "Secret"), ["index.ts:2 error schema"]);
+    assert_eq!(with("3.29.0", "ConfigMap"), ["index.ts:2 error schema"]);
+}

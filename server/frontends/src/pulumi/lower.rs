@@ -138,6 +138,7 @@ impl Deployment {
             Type::Bundle(_, Expansion::Sdk) if self.project.runtime != Runtime::Python => &tools::SDK_BUNDLE,
             Type::Bundle(_, Expansion::Sdk) if self.sdk_version() < [3, 21, 3] => &tools::OLD_PYTHON_BUNDLE,
             Type::Bundle(_, Expansion::Sdk) => &tools::PYTHON_BUNDLE,
+            _ if self.version(id) < [4, 0, 0] => &tools::OLD_PROVIDER,
             _ => &tools::PROVIDER,
         }
     }

@@ -12,9 +12,12 @@ pub static PROVIDER: Tool = Tool {
                   ConfigFiles, ConfigGroups and Charts whose inputs are all known. Raise it to 4.32.0 or later.",
     unit_advice: "Install the CRD with a resource of its own, and depend on that.",
     retries_webhooks: false,
-    sending: Sending { drops_nulls: true, ..Sending::SERVER_SIDE },
+    sending: Sending { drops_nulls: true, prunes_builtins: true, ..Sending::SERVER_SIDE },
     ..Tool::LENIENT
 };
+
+/// Below 4.0.0 it checks each object against the cluster's schema, and so refuses an unknown field.
+pub static OLD_PROVIDER: Tool = Tool { sending: Sending { prunes_builtins: false, ..PROVIDER.sending }, ..PROVIDER };
 
 /// A component that the preview skips, and that then meets what the provider discovered at its start.
 pub static STALE_DISCOVERY: Tool = Tool {
@@ -45,7 +48,8 @@ pub static PYTHON_BUNDLE: Tool = Tool {
     ..SDK_BUNDLE
 };
 
-pub static OLD_PYTHON_BUNDLE: Tool = Tool { status: StatusRule::RefusedOn(is_builtin), ..PYTHON_BUNDLE };
+pub static OLD_PYTHON_BUNDLE: Tool =
+    Tool { status: StatusRule::RefusedOn(is_builtin), sending: OLD_PROVIDER.sending, ..PYTHON_BUNDLE };
 
 fn is_builtin(kind: &GroupKind) -> bool {
     builtin::find(kind).is_some()

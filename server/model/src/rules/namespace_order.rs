@@ -61,7 +61,8 @@ pub fn check(subject: &Subject) -> Option<Finding> {
             finding.with_repair(repair).with_repair(Repair::SeparateDefinitions { unit: subject.id })
         }
         _ => {
-            let fault = format!("{apply} can fail on a new cluster with namespace `{namespace}` not found");
+            let missing = namespace.known().map_or("its namespace".into(), |name| format!("namespace `{name}`"));
+            let fault = format!("{apply} can fail on a new cluster with {missing} not found");
             unordered(subject, Code::NamespaceOrder, verdict, "creates that namespace", &fault)?
         }
     };

@@ -83,6 +83,7 @@ pub(super) fn version_change(subject: &Subject, api_version: &str) -> Option<Rep
 /// The faults that every schema of the kind finds. `None` where we lack one of them.
 fn faults(subject: &Subject, gvk: &Gvk, body: &Value) -> Option<Vec<Fault>> {
     let (sending, release) = (subject.unit.tool.sending, subject.cx.environment.release);
+    let sending = if subject.kind.builtin.is_some() { sending.of_builtin(&gvk.name) } else { sending };
     let request = Request { gvk, scope: subject.kind.scope(gvk), sending, release };
     let validate = |schema| match &subject.cx.environment.accepted {
         Some(accepted) => accepted.validate(body, schema, &request),
