@@ -4,6 +4,7 @@ mod code;
 mod editing;
 mod imports;
 mod mocks;
+mod schema;
 mod yaml;
 
 use std::path::Path;

@@ -75,11 +75,10 @@ impl Interpreter<'_> {
 
     /// Whether it reads `if not name: name = ...` of a setting. With no stack to go by, a setting has its default.
     fn gives_default(&self, condition: &Expr, then: &Block) -> bool {
+        let is_null = |it: &Expr| matches!(&it.term, Term::Literal(value) if value.is_null());
         let tested = match &condition.term {
             Term::Not(tested) => tested,
-            Term::Binary(Operator::Equals, tested, other) if matches!(&other.term, Term::Literal(it) if it.is_null()) => {
-                tested
-            }
+            Term::Binary(Operator::Equals, tested, other) if is_null(other) => tested,
             _ => return false,
         };
         let Term::Name(name) = &tested.term else { return false };

@@ -38,7 +38,8 @@ const KNOWN: &[(&str, &str)] = &[
         r#"[["a","b"],[2,1],{"a":1},[3,2,1]]"#,
     ),
     (
-        r#"[coalesce("", null, "a"), coalescelist([], [1]), contains([1], "1"), alltrue([]), anytrue([false, "true"])]"#,
+        r#"[coalesce("", null, "a"), coalescelist([], [1]), contains([1], "1"), alltrue([]),
+            anytrue([false, "true"])]"#,
         r#"["a",[1],false,true,true]"#,
     ),
     (
@@ -195,7 +196,11 @@ fn expressions() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: prop::test_runner::RngSeed::Fixed(3), ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: prop::test_runner::RngSeed::Fixed(3),
+        ..Default::default()
+    })]
 
     #[test]
     fn any_expression_has_a_value_that_is_late_only_with_a_cause(source in expressions()) {
