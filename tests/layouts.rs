@@ -231,6 +231,15 @@ fn what_follows_from_a_suspended_kustomization_starts_by_hand() {
 }
 
 #[test]
+fn the_components_of_a_flux_instance_are_no_folders() {
+    let instance = "apiVersion: fluxcd.controlplane.io/v1\nkind: FluxInstance\nmetadata: {name: flux}\nspec:\n  \
+                    components: [source-controller]\n  sync: {kind: GitRepository, path: cluster}\n";
+    let (crds, apps) = (kustomization("crds", ""), kustomization("apps", ""));
+    let files = format!("//- /cluster/a.yaml\n{crds}{apps}//- /crds/a.yaml\n{CRD}//- /apps/a.yaml\n{OVEN}");
+    assert_eq!(faults(&format!("//- /flux.yaml\n{instance}{files}")), ["apps/a.yaml:2 warning missing-dependency"]);
+}
+
+#[test]
 fn talos_installs_its_extra_manifests_before_flux_starts() {
     let (apps, release) = (kustomization("apps", ""), release("  values: {crds: {enabled: true}}\n"));
     let fixture = format!("//- /cluster/a.yaml\n{apps}//- /apps/a.yaml\n{ISSUER}---\n{release}");

@@ -49,7 +49,7 @@ fn merge_by<K: Eq + Hash>(findings: &mut Vec<Finding>, most: usize, key: impl Fn
     }
     let mut is_kept = vec![true; findings.len()];
     for group in groups.into_values() {
-        if FxHashSet::from_iter(group.iter().map(|it| findings[*it].span)).len() <= most {
+        if FxHashSet::from_iter(group.iter().flat_map(|it| findings[*it].places())).len() <= most {
             continue;
         }
         let mut seen = FxHashSet::from_iter(findings[group[0]].places());

@@ -78,7 +78,9 @@ fn contents_at(
         return (None, unseen_source(field(&["url"]), path.unwrap_or_default(), revision, request.span, tree.cx));
     };
     let field = |(ours, theirs): (&str, &str)| Some(Entry::new(theirs, request.spec(&[ours])?));
-    let fields = Value::map(KUSTOMIZE_FIELDS.into_iter().filter_map(field), request.span);
+    // The `components` of a FluxInstance are controllers.
+    let names = KUSTOMIZE_FIELDS.into_iter().filter(|_| request.kind == Kind::Kustomization);
+    let fields = Value::map(names.filter_map(field), request.span);
     let variables = request.spec(&["postBuild"]);
     let built = tree.cx.memo((&folder, &fields, &variables), |cx| apply(&folder, &fields, variables.as_ref(), cx));
     tree.run.findings.extend(built.1.iter().cloned());
