@@ -148,6 +148,7 @@ fn templates_and_fragments_are_silent() {
         format!("//- /a.yaml\n{head}  name: #@ data.values.name\n"),
         format!("//- /a.yaml\n{head}  name: a\n  <ANNOTATIONS>\n  labels: {{}}\n"),
         "//- /Chart.yaml\n{apiVersion: v2, name: a, version: 1.0.0}\n//- /values.yaml\na: b\n<MORE>\nc: d\n".into(),
+        format!("//- /a.yaml\n{head}  name: {{user}}-a\n"),
         format!("//- /patches/apps/a.yaml\n{INCOMPLETE}"),
         format!("//- /01-assert.yaml\n{INCOMPLETE}"),
         format!("//- /base/a/kustomization.yaml\nresources: [a.yaml]\n//- /base/a/a.yaml\n{INCOMPLETE}"),
@@ -160,7 +161,7 @@ fn templates_and_fragments_are_silent() {
     for fixture in fixtures {
         assert_eq!(faults(&fixture), NOTHING, "{fixture}");
     }
-    assert_eq!(faults(&format!("//- /a.yaml\n{INCOMPLETE}")), ["a.yaml:4 error schema"]);
+    assert_eq!(faults(&format!("//- /a.yaml\n{INCOMPLETE}# format: {{name}}\n")), ["a.yaml:4 error schema"]);
 }
 
 #[test]
@@ -237,6 +238,13 @@ fn the_components_of_a_flux_instance_are_no_folders() {
     let (crds, apps) = (kustomization("crds", ""), kustomization("apps", ""));
     let files = format!("//- /cluster/a.yaml\n{crds}{apps}//- /crds/a.yaml\n{CRD}//- /apps/a.yaml\n{OVEN}");
     assert_eq!(faults(&format!("//- /flux.yaml\n{instance}{files}")), ["apps/a.yaml:2 warning missing-dependency"]);
+}
+
+#[test]
+fn the_network_plugin_is_there_before_flux() {
+    let pool = "apiVersion: cilium.io/v2\nkind: CiliumLoadBalancerIPPool\nmetadata: {name: a}\n";
+    let (apps, release) = (kustomization("apps", ""), release("").replace("cert-manager", "cilium"));
+    assert_eq!(faults(&format!("//- /cluster/a.yaml\n{apps}//- /apps/a.yaml\n{pool}---\n{release}")), NOTHING);
 }
 
 #[test]

@@ -26,6 +26,8 @@ const REQUESTS: usize = 10_000;
 /// The type of [`kubestage_model::Cluster::source`] for the clusters that a controller deploys to.
 const DESTINATION: &str = "destination";
 
+const NETWORK_PLUGINS: [&str; 3] = ["cilium.io", "crd.projectcalico.org", "operator.tigera.io"];
+
 /// What a controller is asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
@@ -105,9 +107,15 @@ impl Kind {
         })
     }
 
-    /// Whether the controller that carries out this kind of request brings `kind`.
+    /// Whether `kind` is there wherever the controller for this kind of request runs.
     fn comes_with(self, kind: &GroupKind) -> bool {
         match self {
+            // Their pods need a network, so they only take over its plugin. The job of k3s needs none.
+            Kind::Kustomization | Kind::HelmRelease | Kind::Application | Kind::ApplicationSet
+                if NETWORK_PLUGINS.contains(&kind.group.as_str()) =>
+            {
+                true
+            }
             Kind::Kustomization | Kind::HelmRelease => kind.group.ends_with(".toolkit.fluxcd.io"),
             Kind::Application | Kind::ApplicationSet => kind.group == "argoproj.io" && kind.kind.starts_with("App"),
             Kind::FluxInstance | Kind::HelmChart | Kind::Subscription => Kind::of(kind) == Some(self),

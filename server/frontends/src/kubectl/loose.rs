@@ -58,7 +58,8 @@ impl FrontEnd for LooseFiles {
         let Ok(file) = cx.reader.read(&entry.anchor) else { return Vec::new() };
         let documents = file.yaml();
         let mut error = first_error(file.id, &file.text, &documents, Dialect::Kubectl);
-        let is_template = (error.is_some() && super::is_template(&file.text)) || is_for_ytt(&file.text);
+        let is_template =
+            (error.is_some() && super::is_template(&file.text)) || super::is_disguised_template(&file.text, &documents);
         let mut manifests: Vec<Value> = documents
             .iter()
             .map(|document| &document.value)
@@ -91,12 +92,6 @@ impl FrontEnd for LooseFiles {
 
 fn holds(file: &SourceFile, marker: &str) -> bool {
     memmem::find(file.text.as_bytes(), marker.as_bytes()).is_some()
-}
-
-/// The annotations of ytt are comments, so its templates parse.
-fn is_for_ytt(text: &str) -> bool {
-    let is_annotation = |rest: &str| [" ", "overlay/", "data/", "yaml/"].iter().any(|it| rest.starts_with(it));
-    memmem::find_iter(text.as_bytes(), "#@").any(|start| is_annotation(&text[start + 2..]))
 }
 
 /// A patch, like a test's assertion or the pod template of a Spark job, has only some of the fields of a manifest.

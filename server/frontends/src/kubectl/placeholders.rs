@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
+use kubestage_syntax::yaml::Document;
 use kubestage_syntax::{Data, Symbol, Text, Value};
+use memchr::memmem;
 use regex::Regex;
 
 /// Replaces each `${NAME}` for which `value_of` has a value, and with `is_bare` each `$NAME` too.
@@ -50,7 +52,7 @@ pub(crate) fn masked(manifest: &Value) -> Value {
 
 fn is_placeholder(string: &str) -> bool {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$[{(]|\$[A-Z_]{2}|\{\{|^ENC\[|<[A-Za-z][ -;=?-~]*>|__[A-Z][A-Z0-9_]*__|%[A-Z][A-Z_]+%")
+        Regex::new(r"\$[{(]|\$[A-Z_]{2}|\{\{|^ENC\[|<[A-Za-z*][ -;=?-~]*>|__[A-Z][A-Z0-9_]*__|%[A-Z][A-Z_]+%")
             .expect("it is valid")
     });
     // Nested documents and scripts are passed on as they are, and what reads them decides.
@@ -61,13 +63,29 @@ fn is_placeholder(string: &str) -> bool {
 /// What an example has where its reader is to put a secret of their own.
 fn asks_for_secret(string: &str) -> bool {
     let string = string.to_ascii_lowercase().replace(['-', '_', ' '], "");
-    ["xxx", "some", "base64"].iter().any(|it| string.starts_with(it))
-        || ["base64encoded", "changeme", "replace", "your"].iter().any(|it| string.contains(it))
+    ["xxx", "some"].iter().any(|it| string.starts_with(it))
+        || ["changeme", "replace", "your"].iter().any(|it| string.contains(it))
+        || (string.contains("base64") && !string.contains("not") && !string.contains("invalid"))
 }
 
 /// Whether a text that does not parse is one that something fills in first.
 pub(crate) fn is_template(text: &str) -> bool {
     ["{{", "{%", "%{", "${", "<%"].iter().any(|marker| text.contains(marker)) || has_token(text)
+}
+
+/// Whether a text is a template even if it parses: the annotations of ytt are comments, and a value `{name}` is a map.
+pub(super) fn is_disguised_template(text: &str, documents: &[Document]) -> bool {
+    let after =
+        |marker: &'static str| memmem::find_iter(text.as_bytes(), marker).map(move |at| &text[at + marker.len()..]);
+    let is_field = |rest: &str| {
+        let end = rest.trim_start_matches(|it: char| it.is_ascii_alphanumeric() || it == '_' || it == '-');
+        rest.starts_with(char::is_alphabetic) && end.starts_with('}')
+    };
+    // Inside a string or a comment, it means nothing.
+    let is_lone_key = |value: &Value| matches!(value.entries(), [only] if only.value.is_null());
+    let shows_field = |it: &Document| it.error.is_some() || it.value.find(&is_lone_key).is_some();
+    after("#@").any(|rest| [" ", "overlay/", "data/", "yaml/"].iter().any(|it| rest.starts_with(it)))
+        || (after(": {").any(is_field) && documents.iter().any(shows_field))
 }
 
 /// Whether a line starts with a word such as `<ANNOTATIONS>` or `__LABELS__`, which stands for whole lines.
