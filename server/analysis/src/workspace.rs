@@ -101,7 +101,7 @@ impl Workspace {
     /// Takes note that the file or folder at `path` was created, changed or deleted.
     /// What is there now has to be [added](Workspace::add) again.
     pub fn refresh(&mut self, path: &Path, still_there: impl Fn(&Path) -> bool) {
-        self.files.refresh(path);
+        self.files.refresh(path, still_there(path));
         self.discovery.remove(path, |path| self.files.is_unsaved(path) || still_there(path));
     }
 

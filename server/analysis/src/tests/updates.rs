@@ -44,6 +44,15 @@ fn a_crd_counts_although_its_file_seemed_to_define_nothing() {
     assert_eq!(saved(&[4, 2]).findings(), ["/0.yaml:4 schema"]);
 }
 
+#[test]
+fn saving_a_file_leaves_its_neighbours_alone() {
+    let mut fixture = saved(&[0, 3, 3, 3]);
+    let (path, before) = (Path::new("/2.yaml"), fixture.workspace.checks());
+    fixture.workspace.refresh(path, |_| true);
+    fixture.workspace.update();
+    assert_eq!(fixture.workspace.checks(), before + 1);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 100,

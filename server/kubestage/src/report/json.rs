@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use kubestage_model::Grade;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{Place, Report};
@@ -47,9 +48,14 @@ struct Summary {
 }
 
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let diagnostics = report.diagnostics.iter().map(|diagnostic| {
+    let workspace = report.workspace;
+    let fixes_of = |diagnostic| {
+        let fixes = workspace.fixes(diagnostic).into_iter().filter(|fix| !fix.is_refusal());
+        fixes.map(|fix| Fix { title: fix.title, safe: fix.grade == Grade::Safe }).collect()
+    };
+    let fixes: Vec<Vec<Fix>> = report.diagnostics.par_iter().map(fixes_of).collect();
+    let diagnostics = report.diagnostics.iter().zip(fixes).map(|(diagnostic, fixes)| {
         let finding = diagnostic.finding;
-        let fixes = report.workspace.fixes(diagnostic).into_iter().filter(|fix| !fix.is_refusal());
         Diagnostic {
             place: report.place(finding.span),
             severity: finding.severity.name(),
@@ -60,7 +66,7 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
                 .iter()
                 .map(|it| Related { place: report.place(it.span), message: &it.message })
                 .collect(),
-            fixes: fixes.map(|fix| Fix { title: fix.title, safe: fix.grade == Grade::Safe }).collect(),
+            fixes,
         }
     });
     let kubestage_analysis::Summary { files, objects, unresolved, unevaluated } = report.summary;

@@ -83,18 +83,18 @@ struct Slot {
     target: OnceLock<ReadResult<FileId>>,
     file: OnceLock<ReadResult<Arc<SourceFile>>>,
     listing: OnceLock<Arc<[FolderEntry]>>,
-    /// It was read as a file, and the text was freed.
-    is_released: bool,
+    /// It is known to be a file, although its text is not here.
+    is_file: bool,
 }
 
 impl Slot {
     fn new(path: Arc<Path>, changed_at: u64) -> Slot {
         let (target, file, listing) = Default::default();
-        Slot { path, changed_at, target, file, listing, is_released: false }
+        Slot { path, changed_at, target, file, listing, is_file: false }
     }
 
     fn was_file(&self) -> bool {
-        self.is_released || self.file.get().is_some_and(Result::is_ok)
+        self.is_file || self.file.get().is_some_and(Result::is_ok)
     }
 }
 
@@ -151,7 +151,7 @@ impl Files {
         let old = self.slot(id);
         if old.file.get().is_some_and(|file| file.as_ref().is_ok_and(|file| !file.is_unsaved)) {
             let empty = Slot::new(old.path.clone(), old.changed_at);
-            let slot = Slot { target: old.target.clone(), is_released: true, ..empty }.into();
+            let slot = Slot { target: old.target.clone(), is_file: true, ..empty }.into();
             self.table.write().unwrap().slots[id.0 as usize] = slot;
         }
     }
@@ -166,7 +166,7 @@ impl Files {
         let id = self.id(path);
         let previous = self.slot(id).file.get().and_then(|file| file.clone().ok());
         if !self.slot(id).was_file() {
-            self.forget_folders_above(path);
+            self.forget_folders_above(path, true);
         }
         let slot = self.forget(id);
         slot.target.get_or_init(|| Ok(id));
@@ -178,7 +178,7 @@ impl Files {
     /// Goes back to what the file system holds.
     pub fn drop_unsaved(&mut self, path: &Path) {
         self.unsaved.remove(path);
-        self.refresh(path);
+        self.refresh(path, self.system.resolve(path).is_ok());
     }
 
     pub fn is_unsaved(&self, path: &Path) -> bool {
@@ -186,10 +186,18 @@ impl Files {
     }
 
     /// Takes note that the file or folder at `path` was created, changed or deleted. Unsaved text stays.
-    pub fn refresh(&mut self, path: &Path) {
+    pub fn refresh(&mut self, path: &Path, is_file_now: bool) {
         let id = self.id(path);
-        // Nothing lies below what was read as a file, which spares a search of all paths.
         let was_file = self.slot(id).was_file();
+        // Only its text has changed, so what has listed its folder still holds.
+        if was_file && is_file_now {
+            if !self.is_unsaved(path) {
+                let slot = Slot { is_file: true, ..Slot::new(self.forget(id).path.clone(), self.revision) };
+                self.table.get_mut().unwrap().slots[id.0 as usize] = slot.into();
+            }
+            return self.forget_folders_above(path, false);
+        }
+        // Nothing lies below what was read as a file, which spares a search of all paths.
         let slots = &self.table.get_mut().unwrap().slots;
         let candidates = if was_file { id.0 as usize..id.0 as usize + 1 } else { 0..slots.len() };
         let prefix = path.as_os_str().as_encoded_bytes();
@@ -199,10 +207,10 @@ impl Files {
         for index in stale {
             self.forget(FileId(index as u32));
         }
-        self.forget_folders_above(path);
+        self.forget_folders_above(path, true);
     }
 
-    fn forget_folders_above(&mut self, path: &Path) {
+    fn forget_folders_above(&mut self, path: &Path, came_or_went: bool) {
         for (child, folder) in path.ancestors().zip(path.ancestors().skip(1)) {
             let id = self.id(folder);
             let slot = self.slot(id);
@@ -210,7 +218,7 @@ impl Files {
                 |entries: &Arc<[FolderEntry]>| entries.iter().any(|it| Some(&*it.name) == child.file_name());
             let gains_child = slot.listing.get().is_some_and(|entries| !lists_child(entries));
             let was_missing = slot.target.get().is_some_and(Result::is_err);
-            if child == path || gains_child || was_missing {
+            if (child == path && came_or_went) || gains_child || was_missing {
                 self.forget(id);
             }
         }

@@ -14,9 +14,20 @@ struct Token {
 
 /// Text that does not parse stays as it is.
 pub fn align(source: &str) -> String {
-    line_up(&line_up(source, assignment), |line| {
-        Some(line.len() - 1).filter(|last| *last > 0 && line[*last].kind == "comment")
-    })
+    let first_tokens = tokens(source);
+    let aligned = line_up(source, &first_tokens, assignment);
+    // Parsing again is most of the cost.
+    if aligned == source {
+        line_up(source, &first_tokens, trailing_comment)
+    } else if first_tokens.iter().any(|token| token.kind == "comment") {
+        line_up(&aligned, &tokens(&aligned), trailing_comment)
+    } else {
+        aligned
+    }
+}
+
+fn trailing_comment(line: &[Token]) -> Option<usize> {
+    Some(line.len() - 1).filter(|last| *last > 0 && line[*last].kind == "comment")
 }
 
 /// The first `=` of a line, unless its value goes on in the next.
@@ -29,8 +40,7 @@ fn assignment(line: &[Token]) -> Option<usize> {
 }
 
 /// Puts the chosen tokens of neighbouring lines in one column.
-fn line_up(source: &str, choose: impl Fn(&[Token]) -> Option<usize>) -> String {
-    let tokens = tokens(source);
+fn line_up(source: &str, tokens: &[Token], choose: impl Fn(&[Token]) -> Option<usize>) -> String {
     let breaks = |a: &Token, b: &Token| source[a.range.end..b.range.start].matches('\n').count();
     let lines: Vec<&[Token]> = tokens.chunk_by(|a, b| breaks(a, b) == 0).collect();
     let is_chained =
