@@ -248,7 +248,7 @@ fn the_network_plugin_is_there_before_flux() {
 }
 
 #[test]
-fn talos_installs_its_extra_manifests_before_flux_starts() {
+fn talos_and_a_bootstrap_script_install_crds_before_flux_starts() {
     let (apps, release) = (kustomization("apps", ""), release("  values: {crds: {enabled: true}}\n"));
     let fixture = format!("//- /cluster/a.yaml\n{apps}//- /apps/a.yaml\n{ISSUER}---\n{release}");
     assert_eq!(faults(&fixture), ["apps/a.yaml:2 error crd-needed-at-plan"]);
@@ -257,6 +257,8 @@ fn talos_installs_its_extra_manifests_before_flux_starts() {
         let config = format!("//- /talos/a.yaml.j2\ncluster:\n  extraManifests:\n    # CRDs\n    - {url}\n  b: c\n");
         assert_eq!(faults(&format!("{fixture}{config}")), NOTHING, "{url}");
     }
+    let script = "//- /bootstrap/crds.sh\nfor chart in $CHARTS; do helm show crds $chart | apply; done\n";
+    assert_eq!(faults(&format!("{fixture}{script}")), NOTHING);
 }
 
 #[test]

@@ -1,14 +1,23 @@
 //! Guesses from its name what a chart, URL or module installs, where we cannot see into it.
 
 use kubestage_kinds::GroupKind;
+use smol_str::SmolStr;
 
 use crate::Provided;
 
 /// Words that too many groups and charts share to mean anything.
 const TOO_COMMON: &str =
     "app apps aws chart cloud cluster com config core dev k8s kubernetes net operator org services";
+const ONLY_CRDS: &str = "crds";
 
 impl Provided {
+    /// CRDs of which we know neither the groups nor the origin, so that they may be any.
+    pub const SOME_CRDS: Provided = Provided::Unseen { hint: SmolStr::new_static(ONLY_CRDS) };
+
+    pub(crate) fn is_some_crds(&self) -> bool {
+        matches!(self, Provided::Unseen { hint } if hint == ONLY_CRDS)
+    }
+
     /// Whether we cannot see into it, and its name recalls the group of `kind`.
     pub fn is_namesake_of(&self, kind: &GroupKind) -> bool {
         kind.group.rsplit('.').skip(1).any(|label| self.recalls(label))

@@ -117,7 +117,7 @@ impl<'a> Resolver<'a> {
     fn follows_namesake(&self, unit: &Unit, kind: &GroupKind) -> bool {
         let recalls_operator =
             |it: &Provided| catalog::find_kind(kind).is_some_and(|known| it.recalls(&known.operator.name));
-        let is_namesake = |it: &Provided| it.is_namesake_of(kind) || recalls_operator(it);
+        let is_namesake = |it: &Provided| it.is_some_crds() || it.is_namesake_of(kind) || recalls_operator(it);
         let is_it = |it: &Export| self.comes_earlier(it, unit) && is_namesake(&it.provision().what);
         unit.parent.is_some() && !self.run.follows.is_empty() && self.exports(Topic::AnyGroup).any(is_it)
     }

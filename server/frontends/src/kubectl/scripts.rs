@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use kubestage_model::{Edge, Provided, Run, UnitId};
+use kubestage_model::{Edge, Provided, Run, Timing, Unit, UnitId};
 use kubestage_syntax::SourceFile;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::Repairs;
-use crate::repository::folders_above;
+use super::{KUBECTL, Repairs};
+use crate::repository::{folders_above, is_for_bootstrap};
 use crate::shell::{Command, Recipes, Shell, Trace};
 use crate::{Clue, Context, Entry, FrontEnd, Lowered, Mark};
 
@@ -34,7 +34,11 @@ impl FrontEnd for Scripts {
             let repairs = Repairs::Script(std::mem::take(&mut trace.commands));
             Lowered { run: Run { procedure, ..run_of(&file, name, trace) }, speller: Some(Box::new(repairs)) }
         };
-        traces(&file, cx).into_iter().filter(changes_cluster).map(lower).collect()
+        let mut traces = traces(&file, cx);
+        if let [(_, trace)] = &mut traces[..] {
+            trace.steps.extend(unseen_crds(&file, trace));
+        }
+        traces.into_iter().filter(changes_cluster).map(lower).collect()
     }
 }
 
@@ -49,6 +53,18 @@ pub fn commands_of(mark: &Mark, cx: &Context) -> Vec<Command> {
     let files = cx.reader.marked(mark.name);
     let commands = files.iter().flat_map(|path| cx.memo((path, mark.name), |cx| in_file(path, cx)).to_vec());
     cx.reader.take_claims(|| commands.collect()).0
+}
+
+/// A script of the bootstrap that is named for CRDs installs some, even where we cannot see which.
+fn unseen_crds(file: &SourceFile, trace: &Trace) -> Option<Unit> {
+    let is_named = file.name().split(['-', '_', '.']).any(|word| word == "crd" || word == "crds");
+    let mut provisions = trace.steps.iter().flat_map(|step| &step.contents.provisions);
+    let is_seen = provisions.any(|it| it.what.definition().is_some()) || file.text.contains("helmfile");
+    (is_named && !is_seen && is_for_bootstrap(&file.path)).then(|| {
+        let mut unit = Unit::new(file.name(), file.span().at_start(), &KUBECTL);
+        unit.contents.provide(Provided::SOME_CRDS, unit.span, Timing::default());
+        unit
+    })
 }
 
 /// What the script does, or each recipe of the file, with its name.

@@ -51,9 +51,9 @@ pub fn check(subject: &Subject) -> Option<Finding> {
 
 /// Whether something that we cannot see into, in any run, is named for the CRDs of the kind's operator.
 fn has_unseen_bundle(subject: &Subject) -> bool {
-    let Some(known) = subject.kind.catalog else { return false };
+    let words = || subject.kind.catalog.iter().flat_map(|known| known.operator.name.split(['-', ' ']));
     let is_bundle = |it: &Provided| {
-        (it.recalls("crd") || it.recalls("crds")) && known.operator.name.split(['-', ' ']).any(|word| it.recalls(word))
+        it.is_some_crds() || ((it.recalls("crd") || it.recalls("crds")) && words().any(|word| it.recalls(word)))
     };
     let resolver = &subject.cx.resolver;
     resolver.sources(&Topic::AnyGroup, subject.unit).any(|it| is_bundle(&it.provision.what))

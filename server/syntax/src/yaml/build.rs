@@ -21,6 +21,8 @@ pub(super) struct Input<'a> {
     pub has_holes: bool,
     /// Some `\'` in the text was written over with `\a`.
     pub has_escaped_apostrophes: bool,
+    /// The offsets of aliases that were written over with a plain key, and the keys that they stand for.
+    pub alias_keys: Vec<(usize, String)>,
     pub dialect: Dialect,
 }
 
@@ -72,6 +74,11 @@ impl Input<'_> {
             self.text.to_mut().replace_range(comment.clone(), &" ".repeat(comment.len()));
             return true;
         }
+        if let Some(key) = aliased_key(&self.text, offset) {
+            self.alias_keys.push((offset, key.into()));
+            self.text.to_mut().replace_range(offset..=offset, "_");
+            return true;
+        }
         if !failure.message.contains("escape") {
             return false;
         }
@@ -117,6 +124,15 @@ impl Input<'_> {
     }
 }
 
+/// The word that `*name:` at `offset` stands for. Go ends the name of an alias at a colon, and our parser does not.
+fn aliased_key(text: &str, offset: usize) -> Option<&str> {
+    let rest = text[offset..].strip_prefix('*')?;
+    let end = rest.find(|it: char| !it.is_ascii_alphanumeric() && it != '-' && it != '_')?;
+    let anchor = rest[end..].starts_with(':').then(|| format!("&{} ", &rest[..end]))?;
+    let (_, anchored) = text[..offset].rsplit_once(&anchor)?;
+    anchored.split_whitespace().next().map(|word| word.trim_matches(['"', '\'', ',', '}', ']']))
+}
+
 impl Failure {
     fn new(offset: usize, message: String) -> Failure {
         Failure { offset, message, is_limit: false }
@@ -144,6 +160,8 @@ impl<L: Fn(Range<usize>) -> Span> Builder<'_, L> {
         }
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let aliased = self.input.alias_keys.iter().find(|(offset, _)| *offset == range.start);
+                let value = aliased.map_or(&**value, |(_, key)| key);
                 let value = self.scalar(value, *style, tag.as_deref(), range.clone());
                 if matches!(value.data, Data::Float(number) if !number.is_finite()) {
                     return Err(Failure::new(range.start, "JSON has no infinity and no NaN. Put it in quotes".into()));

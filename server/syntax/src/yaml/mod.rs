@@ -141,8 +141,14 @@ fn parse_document(
     let locate = |inner: Range<usize>| locate(range.start + inner.start..range.start + inner.end);
     let span = locate(0..original.len());
     let has_holes = may_have_holes && original.chars().any(|it| hole_symbol(it).is_some());
-    let mut input =
-        Input { text: original.into(), gaps: Vec::new(), has_holes, has_escaped_apostrophes: false, dialect };
+    let mut input = Input {
+        text: original.into(),
+        gaps: Vec::new(),
+        has_holes,
+        has_escaped_apostrophes: false,
+        alias_keys: Vec::new(),
+        dialect,
+    };
     if has_holes {
         hole_lines(original).for_each(|line| input.set_aside(line));
     }

@@ -27,6 +27,14 @@ fn with_holes(source: &str) -> Value {
 }
 
 #[test]
+fn an_alias_as_a_key_needs_no_space_before_its_colon() {
+    let source = "name: &app shop\npods:\n  *app:\n    port: 1\nports:\n  *app: 2\n";
+    let expected = json!({"name": "shop", "pods": {"shop": {"port": 1}}, "ports": {"shop": 2}});
+    assert_eq!(json_of(source, Dialect::Kustomize), expected);
+    assert!(documents("pods:\n  *app: 1\n")[0].error.is_some());
+}
+
+#[test]
 fn scalars_are_typed_as_kubectl_types_them() {
     let source = "[yes, yEs, Off, 0644, 0o644, 0x1f, 0b11, 1_000, 089, 1e3, .5, 22:22, 1.2.3, 2024-05-01, '1', !!str 2, ~, -inf]";
     let expected = json!([
