@@ -165,3 +165,28 @@ fn a_schema_fault_is_found_in_the_file_that_holds_it() {
 //- /t.tftpl\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n  namespace: default\n%{ if true ~}\ndatta: {}\n%{ endif ~}\n";
     assert_eq!(project(&format!("//- /main.tf\n{main}")).faults(), ["t.tftpl:7 error schema"]);
 }
+
+#[test]
+fn what_waits_for_a_faulty_resource_shares_its_finding() {
+    let project = project(
+        r#"//- /main.tf
+resource "kubernetes_secret" "second" {
+  metadata { namespace = "shop" }
+  depends_on = [kubernetes_secret.first]
+}
+resource "kubernetes_secret" "first" {
+  metadata { namespace = "shop" }
+}
+resource "kubernetes_secret" "apart" {
+  metadata { namespace = "shop" }
+}
+resource "kubernetes_namespace" "shop" {
+  metadata { name = "shop" }
+}
+"#,
+    );
+    assert_eq!(project.faults(), ["main.tf:5 error namespace-order", "main.tf:8 error namespace-order"]);
+    super::fix(&project, &[]);
+    assert_eq!(project.faults(), [""; 0]);
+    assert_eq!(project.read("main.tf").matches("kubernetes_namespace.shop").count(), 2);
+}
