@@ -81,3 +81,26 @@ resource "helm_release" "operator" {
     assert_eq!(called("count = 0", readme), [""; 0]);
     assert_eq!(called(&format!("{switch}\n  creates = false"), readme), [""; 0]);
 }
+
+#[test]
+fn a_subchart_older_than_the_catalog_may_have_its_crds_in_time() {
+    let with = |version: &str| {
+        project(&format!(
+            r#"//- /main.tf
+resource "helm_release" "events" {{
+  chart = "./events"
+}}
+//- /events/Chart.yaml
+apiVersion: v2
+name: events
+version: 1.0.0
+dependencies: [{{name: argo-events, version: {version}, repository: "https://argoproj.github.io/argo-helm"}}]
+//- /events/templates/sensor.yaml
+{{apiVersion: argoproj.io/v1alpha1, kind: Sensor, metadata: {{name: a}}}}
+"#
+        ))
+        .faults()
+    };
+    assert_eq!(with("2.4.0"), ["main.tf:1 error crd-in-same-apply"]);
+    assert_eq!(with("1.6.4"), [""; 0]);
+}

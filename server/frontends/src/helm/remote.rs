@@ -109,7 +109,11 @@ fn from_catalog(
     let contents = &mut rendered.rest;
 
     let installation = installation(known, version, release);
-    let installed_by = |via| timing(via, release);
+    let installed_by = |via| match via {
+        // Many charts had their CRDs in `crds/` before they made templates of them.
+        Via::Templates if installation.predates_checks => Some(Timing::at(step::CRDS_FOLDER)),
+        _ => timing(via, release),
+    };
     contents.add_installation(&installation, release.span, TEMPLATE_TIMING, installed_by);
     // The catalog does not say which of a chart's own objects are hooks, and a published chart installs as it is.
     for object in &mut contents.objects {

@@ -30,6 +30,8 @@ pub struct Installation {
     pub webhooks: &'static [GroupKind],
     /// The catalog has seen how this release switches its CRDs, so it can say that they are off.
     pub knows_switches: bool,
+    /// The release is older than any that was checked, so its CRDs may come in another way.
+    pub predates_checks: bool,
 }
 
 pub struct InstalledCrd {
@@ -120,6 +122,7 @@ impl Installer {
             consumes: consumes.filter(|consumed| consumed.enabled != Truth::No).collect(),
             webhooks: webhooks.unwrap_or_default(),
             knows_switches: is_verified && (is_checked || matches!(selection, Selection::Latest)),
+            predates_checks: version < oldest,
         }
     }
 
