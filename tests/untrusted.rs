@@ -76,8 +76,11 @@ fn nothing_outside_the_workspace_is_read() {
         "//- /main.tf\nresource \"kubectl_manifest\" \"a\" {\n  yaml_body = templatefile(\"PATH\", {})\n}\n".into(),
         "//- /kustomization.yaml\nresources: [PATH]\n".into(),
         "//- /a.sh\nkubectl apply -f PATH\n".into(),
-        "//- /helmfile.yaml.gotmpl\nreleases:\n- {name: a, chart: ./c, values: [{text: {{ readFile \"PATH\" | quote }} }]}\n\
-         //- /c/templates/a.yaml\n{{ .Values.text }}\n//- /c/Chart.yaml\n".to_owned() + CHART,
+        "//- /helmfile.yaml.gotmpl\nreleases:\n\
+         - {name: a, chart: ./c, values: [{text: {{ readFile \"PATH\" | quote }} }]}\n\
+         //- /c/templates/a.yaml\n{{ .Values.text }}\n//- /c/Chart.yaml\n"
+            .to_owned()
+            + CHART,
         format!("//- /Chart.yaml\n{CHART}//- /templates/a.yaml\n{{{{ .Files.Get \"PATH\" }}}}\n"),
         format!("{PROGRAM}new k8s.yaml.ConfigFile('a', {{file: 'PATH'}});\n"),
         format!("{PROGRAM}new k8s.yaml.ConfigGroup('a', {{yaml: fs.readFileSync('PATH')}});\n"),

@@ -91,3 +91,9 @@ fn programs_that_do_not_end_or_multiply_values() {
     let program = format!("name: a\nruntime: yaml\nresources:\n  {resource}\nvariables:\n  a0: {start}\n{variables}");
     assert_stopped(&format!("//- /Pulumi.yaml\n{program}"), UNKNOWN);
 }
+
+#[test]
+fn a_program_with_too_many_resources() {
+    let loops = "for b in range(999):\n  for c in range(21):\n    k8s.core.v1.Namespace(f'{b}-{c}')";
+    assert_stopped(&python(loops), "too many resources");
+}

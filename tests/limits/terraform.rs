@@ -2,7 +2,8 @@ use super::*;
 
 fn root(body: &str, locals: &str) -> String {
     format!(
-        "//- /main.tf\nlocals {{\na0 = \"x\"\n{locals}}}\nresource \"kubectl_manifest\" \"a\" {{\nyaml_body = {body}\n}}\n"
+        "//- /main.tf\nlocals {{\na0 = \"x\"\n{locals}}}\n\
+         resource \"kubectl_manifest\" \"a\" {{\nyaml_body = {body}\n}}\n"
     )
 }
 
@@ -53,4 +54,10 @@ fn recursion() {
     assert_stopped(&(root("templatefile(\"a.tpl\", {})", "") + template), UNKNOWN);
     let unit = "//- /terragrunt.hcl\ninputs = {a = read_terragrunt_config(\"terragrunt.hcl\").inputs.a}\n";
     assert_stopped(&format!("{}variable \"a\" {{}}\n{unit}", root("var.a", "")), UNKNOWN);
+}
+
+#[test]
+fn a_chain_of_more_terragrunt_units_than_a_run_takes() {
+    let chain = numbered(2100, "//- /u§/terragrunt.hcl\ndependencies { paths = [\"../u¶\"] }\n");
+    assert_eq!(check(&Project::new(&chain)), "");
 }

@@ -139,3 +139,12 @@ fn many_namespaces() {
                 {apiVersion: v1, kind: ServiceAccount, metadata: {name: a, namespace: a§}}\n---\n";
     assert_eq!(check(&Project::new(&format!("//- /a.yaml\n{}", numbered(20_000, pair)))), "");
 }
+
+#[test]
+fn standard_input_that_never_ends() {
+    let command = format!("{CAPS}; exec {KUBESTAGE:?} check - --no-cluster < /dev/zero");
+    let output =
+        Project::new("").command("bash").env("RAYON_NUM_THREADS", "1").args(["-c", &command]).output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "kubestage: standard input is larger than 32 MiB\n");
+}

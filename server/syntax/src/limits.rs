@@ -10,7 +10,7 @@ pub const DEPTH: usize = 200;
 pub const NODES: usize = 2_000_000;
 /// A string counts as one node, and as one more for each so many bytes.
 pub const BYTES_PER_NODE: usize = 64;
-/// Nodes that the aliases of a YAML document stand for, for each of its bytes. Go's parser refuses fewer.
+/// Nodes that the aliases of a YAML document stand for, for each of its bytes. Go's parser allows fewer.
 pub const ALIASED_NODES_PER_BYTE: usize = 50;
 /// The stack that a thread needs to recurse as deep as the limits allow. Only the pages that are touched take memory.
 pub const STACK_BYTES: usize = 256 << 20;

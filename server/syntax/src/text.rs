@@ -161,7 +161,7 @@ impl Text {
         text
     }
 
-    /// The slice that `part` is. `part` must be borrowed from [`Text::as_str`], as the results of `trim` or `split` are.
+    /// The slice that `part` is. It must be borrowed from [`Text::as_str`], as the results of `trim` or `split` are.
     pub fn part(&self, part: &str) -> Text {
         let start = part.as_ptr() as usize - self.string.as_ptr() as usize;
         self.slice(start..start + part.len())

@@ -9,7 +9,7 @@ const IS_MARK: [bool; 256] = {
     table
 };
 
-/// `${VAR}`, `$(VAR)`, `$VAR`, a template action, `<your-name>`, `__NAME__`, `{NAME}`, or a value that SOPS has encrypted.
+/// `${VAR}`, `$(VAR)`, `$VAR`, a template action, `<your-name>`, `__NAME__`, `{NAME}`, or what SOPS encrypted.
 pub(super) fn holds_placeholder(text: &str) -> bool {
     let bytes = text.as_bytes();
     const LONGEST: usize = 100;

@@ -106,7 +106,7 @@ fn terraform_agrees_with_those_values() {
     let mut console =
         console.arg("console").current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let all: Vec<&str> = KNOWN.iter().map(|(source, _)| *source).collect();
-    writeln!(console.stdin.take().unwrap(), "jsonencode([{}])", all.join(", ")).unwrap();
+    writeln!(console.stdin.take().unwrap(), "jsonencode([{}])", all.join(", ").replace('\n', " ")).unwrap();
     let json: String = serde_json::from_slice(&console.wait_with_output().unwrap().stdout).unwrap();
     for ((source, expected), actual) in KNOWN.iter().zip(serde_json::from_str::<Vec<serde_json::Value>>(&json).unwrap())
     {
