@@ -89,6 +89,8 @@ fn a_subscription_is_not_called_a_crd() {
 fn fixtures_and_vendored_files_fail_no_check_unless_they_are_applied() {
     for path in [
         "pkg/testdata/a.yaml",
+        "hack/cel-tests/a.yaml",
+        "examples/invalid-map.yaml",
         "test/a.yaml",
         "policy/.chainsaw-test/a.yaml",
         "vendor/x/a.yaml",
@@ -149,6 +151,8 @@ fn templates_and_fragments_are_silent() {
         format!("//- /a.yaml\n{head}  name: a\n  <ANNOTATIONS>\n  labels: {{}}\n"),
         "//- /Chart.yaml\n{apiVersion: v2, name: a, version: 1.0.0}\n//- /values.yaml\na: b\n<MORE>\nc: d\n".into(),
         format!("//- /a.yaml\n{head}  name: {{user}}-a\n"),
+        format!("//- /a.yaml\n{head}  name: _\n"),
+        "//- /docs/a.yaml\napiVersion: v1\nkind: Secret\nmetadata: {name: a}\ndata: {a: a token!}\n".into(),
         format!("//- /patches/apps/a.yaml\n{INCOMPLETE}"),
         format!("//- /01-assert.yaml\n{INCOMPLETE}"),
         format!("//- /base/a/kustomization.yaml\nresources: [a.yaml]\n//- /base/a/a.yaml\n{INCOMPLETE}"),

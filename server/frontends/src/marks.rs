@@ -36,9 +36,11 @@ pub static CHECKS_APPLICATIONS: Mark = Mark {
     },
 };
 
-/// May hold a Flux Kustomization, or an Application or ApplicationSet of Argo CD.
-pub static NAMES_FOLDERS: Mark =
-    Mark { name: "controller path", is_on: |_, text| holds(text, "sourceRef:") || holds(text, "repoURL:") };
+/// May hold a Flux Kustomization, or an Application of Argo CD or the values of a chart that makes one.
+pub static NAMES_FOLDERS: Mark = Mark {
+    name: "controller path",
+    is_on: |_, text| ["sourceRef:", "repoURL:", "destination:"].iter().any(|key| holds(text, key)),
+};
 
 fn holds(text: &str, part: &str) -> bool {
     memmem::find(text.as_bytes(), part.as_bytes()).is_some()

@@ -10,7 +10,7 @@ use kubestage_syntax::{SourceFile, Value};
 use memchr::memmem;
 
 use super::{KUBECTL, Repairs, apply, has_manifest_extension, masked};
-use crate::{Clue, Context, Entry, FrontEnd, Lowered, kustomize};
+use crate::{Clue, Context, Entry, FrontEnd, Lowered, kustomize, unapplied};
 
 /// Groups of files that look like manifests, and configure a tool.
 const TOOL_GROUPS: &[&str] = &[
@@ -73,6 +73,13 @@ impl FrontEnd for LooseFiles {
         }
         if is_template || (manifests.is_empty() && error.is_none()) {
             return Vec::new();
+        }
+        for secret in manifests.iter_mut().filter(|it| it.str_at(&["kind"]) == Some("Secret")) {
+            // An example's secrets are stand-ins.
+            if let Some(data) = secret.entry("data").filter(|_| unapplied::is_among_examples(&entry.anchor, cx)) {
+                *secret = secret
+                    .with_entry(kubestage_syntax::Entry { value: Value::unknown(data.value.span), ..data.clone() });
+            }
         }
         let is_unlisted = kustomize::file_in(file.folder(), cx).is_some();
         if is_unlisted {

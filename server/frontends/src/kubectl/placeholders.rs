@@ -52,7 +52,7 @@ pub(crate) fn masked(manifest: &Value) -> Value {
 
 fn is_placeholder(string: &str) -> bool {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$[{(]|\$[A-Z_]{2}|\{\{|^ENC\[|<[A-Za-z*][ -;=?-~]*>|__[A-Z][A-Z0-9_]*__|%[A-Z][A-Z_]+%")
+        Regex::new(r"\$[{(]|\$[A-Z_]{2}|\{\{|^ENC\[|^_$|<[A-Za-z*][ -;=?-~]*>|__[A-Z][A-Z0-9_]*__|%[A-Z][A-Z_]+%")
             .expect("it is valid")
     });
     // Nested documents and scripts are passed on as they are, and what reads them decides.
