@@ -133,6 +133,13 @@ fn no_repair_spreads_text_that_is_not_valid() {
         unclosed.contains("Made 1 repair in") && unclosed.matches("Mend the syntax error").count() == 1,
         "{unclosed}"
     );
+    let switched_off = Project::copy_of("examples/cert-manager");
+    let switch = "\"issuer\" {\n  count = var.on ? 1 : 0\n";
+    let main = switched_off.read("main.tf").replace("\"issuer\" {\n", switch) + "variable \"on\" { default = false }\n";
+    switched_off.add(&format!("//- /main.tf\n{main}//- /versions.tf\nterraform {{\n"));
+    let report = switched_off.report();
+    let latent = report["diagnostics"].as_array().unwrap().iter().find(|it| it["code"] == "crd-needed-at-plan");
+    assert_eq!(latent.unwrap()["fixes"], json!([]));
     let misnamed = example(&|it| it.write("main.tf", it.read("main.tf").replace("_manifest\" \"", "_manifest\" \"~")));
     assert!(misnamed.starts_with("Made 0 repairs"), "{misnamed}");
 }

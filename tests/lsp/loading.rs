@@ -28,7 +28,7 @@ const FAULTS: [&str; 4] = ["closed.yaml:1 schema", "closed.yaml:3 schema", "open
 fn large() -> Project {
     let project = Project::new("//- /overlay/kustomization.yaml\npatches: [{path: ../shared/two.yaml}]\n");
     for number in 0..600 {
-        project.write(&format!("apps/{number}.yaml"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}");
+        project.write(format!("apps/{number}.yaml"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}");
     }
     for (path, text) in
         [("crd.yaml", CRD), ("open.yaml", FAULTY), ("closed.yaml", FAULTY), ("shared/two.yaml", PARTIAL)]

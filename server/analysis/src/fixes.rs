@@ -40,11 +40,17 @@ impl Workspace {
         // These work from all files of the run, and of one that does not parse only a part was read.
         let restructures =
             matches!(repair, Repair::Split { .. } | Repair::SeparateDefinitions { .. } | Repair::DeferLookup { .. });
-        let is_broken = || checked.report.iter().flat_map(|it| &it.findings).any(|it| it.code == Code::Syntax);
-        if restructures && !fixes.is_empty() && is_broken() {
+        if restructures && !fixes.is_empty() && self.has_syntax_error(checked) {
             return vec![Fix::refusal("Mend the syntax error first: the repair restructures these files".into())];
         }
         fixes
+    }
+
+    /// A hypothetical run leaves that finding to its real twin.
+    fn has_syntax_error(&self, checked: &CheckedRun) -> bool {
+        let twin = || self.runs().find(|it| !it.run.is_hypothetical && it.run.anchor == checked.run.anchor);
+        let real = checked.run.is_hypothetical.then(twin).flatten().unwrap_or(checked);
+        real.report.iter().flat_map(|it| &it.findings).any(|it| it.code == Code::Syntax)
     }
 
     /// As the run's own tool has it, with no regard for other runs.
