@@ -130,7 +130,8 @@ fn a_helmfile_that_only_lists_crds_comes_first() {
 #[test]
 fn a_name_is_not_too_long_for_the_release_that_we_suppose() {
     let service = format!(
-        "apiVersion: v1\nkind: Service\nmetadata:\n  name: {{{{ .Release.Name }}}}-{}\nspec: {{ports: [{{port: 1}}]}}\n",
+        "apiVersion: v1\nkind: Service\nmetadata:\n  name: {{{{ .Release.Name }}}}-{}\n\
+         spec: {{ports: [{{port: 1}}]}}\n",
         "x".repeat(60)
     );
     let chart = "//- /Chart.yaml\n{apiVersion: v2, name: a, version: 1.0.0}\n";
@@ -310,7 +311,8 @@ fn an_application_set_is_rendered_with_go_templates_a_selector_and_a_patch() {
 #[test]
 fn an_example_of_an_application_set_takes_no_folders() {
     let set = set(&format!(
-        "  generators: [{{git: {{repoURL: \"https://git.example.org/deploy.git\", directories: [{{path: \"*\"}}]}}}}]\n  \
+        "  generators: [{{git: {{repoURL: \"https://git.example.org/deploy.git\", \
+         directories: [{{path: \"*\"}}]}}}}]\n  \
          template: {{metadata: {{name: a}}, spec: {{source: {{{}}}}}}}\n",
         folder("\"{{path}}\"")
     ));
