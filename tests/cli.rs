@@ -133,6 +133,8 @@ fn no_repair_spreads_text_that_is_not_valid() {
         unclosed.contains("Made 1 repair in") && unclosed.matches("Mend the syntax error").count() == 1,
         "{unclosed}"
     );
+    let unread = example(&|it| it.write("versions.tf", "terraform {\n  required_version = \"\0\"\n}\n"));
+    assert!(!unread.contains("Split into"), "{unread}");
     let switched_off = Project::copy_of("examples/cert-manager");
     let switch = "\"issuer\" {\n  count = var.on ? 1 : 0\n";
     let main = switched_off.read("main.tf").replace("\"issuer\" {\n", switch) + "variable \"on\" { default = false }\n";
@@ -176,4 +178,13 @@ fn ignore_files_apply_from_the_top_of_the_repository_down() {
     assert_eq!(project.faults(), ["a/kept.yml:1 error removed-api", "a/top.yaml:1 error removed-api"]);
     assert!(printed(&project, &["check", "a"]).1.contains("2 errors"));
     assert!(printed(&project, &["check", "a/build", "a/b.yml"]).1.contains("2 errors"));
+}
+
+#[test]
+fn a_file_that_is_listed_twice_is_not_moved_twice() {
+    let project = Project::copy_of("tests/cases/kustomize/component-adds-object");
+    let list = "operator/kustomization.yaml";
+    project.write(list, project.read(list).replace("- crd.yaml\n", "- crd.yaml\n- crd.yaml\n"));
+    let (status, report) = printed(&project, &["fix", "--unsafe"]);
+    assert!(status == Some(1) && report.starts_with("Made 0 repairs"), "{report}");
 }

@@ -2,7 +2,7 @@
 
 use kubestage_frontends::{Context, spell_in_place};
 use kubestage_model::{Code, Fix, Grade, Repair};
-use kubestage_syntax::{Reader, Span, TextEdit};
+use kubestage_syntax::{Reader, Span, TextEdit, edit};
 
 use crate::lowering::CheckedRun;
 use crate::{Diagnostic, Workspace};
@@ -37,6 +37,8 @@ impl Workspace {
             let own = self.spell_for(checked, repair).into_iter();
             fixes.extend(own.flat_map(|fix| self.for_all_readers(fix, repair, checked)));
         }
+        // A file that a run takes in twice is edited twice.
+        fixes.retain(|fix| !edit::any_overlap(&fix.edits));
         // These work from all files of the run, and of one that does not parse only a part was read.
         let restructures =
             matches!(repair, Repair::Split { .. } | Repair::SeparateDefinitions { .. } | Repair::DeferLookup { .. });

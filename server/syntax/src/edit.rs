@@ -24,6 +24,12 @@ impl TextEdit {
     }
 }
 
+pub fn any_overlap(edits: &[TextEdit]) -> bool {
+    let mut spans: Vec<Span> = edits.iter().map(|edit| edit.span).collect();
+    spans.sort_by_key(|span| (span.file.0, span.start, span.end));
+    spans.windows(2).any(|pair| pair[0].file == pair[1].file && pair[1].start < pair[0].end)
+}
+
 /// Applies edits that all belong to `source` and do not overlap.
 pub fn apply<'a>(source: &str, edits: impl IntoIterator<Item = &'a TextEdit>) -> String {
     let mut edits: Vec<&TextEdit> = edits.into_iter().collect();

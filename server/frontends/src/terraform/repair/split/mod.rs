@@ -101,6 +101,9 @@ impl Split<'_> {
 
     fn ensure_movable(&self) -> Result<(), Refusal> {
         let tree = self.editor.tree;
+        if tree.nodes.iter().flat_map(|node| &node.module.settings).any(|block| block.is_broken) {
+            return Err(Refusal("a `terraform` block could not be read in full".into()));
+        }
         for place in (1..self.stages.len()).flat_map(|stage| self.layout.of_stage(stage)) {
             let (declaration, name) = (tree.declaration(place), &self.run[tree.unit(place)].name);
             self.editor.editable(place)?;
