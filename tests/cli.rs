@@ -188,3 +188,15 @@ fn a_file_that_is_listed_twice_is_not_moved_twice() {
     let (status, report) = printed(&project, &["fix", "--unsafe"]);
     assert!(status == Some(1) && report.starts_with("Made 0 repairs"), "{report}");
 }
+
+#[test]
+fn no_value_is_set_in_a_list() {
+    let project = Project::new(
+        "//- /Pulumi.yaml\nname: a\nruntime: python\n//- /__main__.py\nimport pulumi_kubernetes as k8s\n\
+         k8s.helm.v3.Release('a', chart='cert-manager', version='v1.16.2', values=[1],\n\
+         repository_opts={'repo': 'https://charts.jetstack.io'})\n\
+         k8s.apiextensions.CustomResource('b', api_version='cert-manager.io/v1', kind='ClusterIssuer')\n",
+    );
+    let report = printed(&project, &["fix", "--unsafe"]).1;
+    assert!(report.starts_with("Made 0 repairs") && report.contains("crds-disabled"), "{report}");
+}

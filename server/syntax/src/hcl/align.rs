@@ -47,10 +47,9 @@ fn line_up(source: &str, tokens: &[Token], choose: impl Fn(&[Token]) -> Option<u
         |a: &&[Token], b: &&[Token]| choose(a).is_some() && choose(b).is_some() && breaks(&a[a.len() - 1], &b[0]) == 1;
     let mut edits = Vec::new();
     for chain in lines.chunk_by(is_chained) {
-        let gaps: Vec<Range<usize>> = chain
-            .iter()
-            .filter_map(|line| choose(line).map(|at| line[at - 1].range.end..line[at].range.start))
-            .collect();
+        // Not all that lies between tokens is blank: the number of an index such as `.0` is no token.
+        let gap_before = |token: &Token| source[..token.range.start].trim_end().len()..token.range.start;
+        let gaps: Vec<Range<usize>> = chain.iter().filter_map(|line| Some(gap_before(&line[choose(line)?]))).collect();
         let width = |gap: &Range<usize>| source[line_start(source, gap.start)..gap.start].chars().count();
         let column = gaps.iter().map(width).max().unwrap_or(0) + 1;
         edits.extend(
@@ -78,4 +77,12 @@ fn tokens(source: &str) -> Vec<Token> {
         }
     }
     tokens
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_number_of_a_dotted_index_stays() {
+        assert_eq!(super::align("a = b.0   # first\n"), "a = b.0 # first\n");
+    }
 }

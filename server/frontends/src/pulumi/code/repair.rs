@@ -197,7 +197,7 @@ pub fn set_value(
     let value = path[1..].iter().rfold(leaf, |inner, it| format!("{{{pad}{}: {inner}{pad}}}", key(it)));
     match listing.named(path[0]) {
         Some(item) if item.span != item.value.span => Some(vec![TextEdit::new(item.value.span, &value, source)]),
-        None if table.get(path[0]).is_none() => {
+        None if table.get(path[0]).is_none() && !source[listing.span.range()].starts_with('[') => {
             let is_call = source[listing.span.range()].starts_with('(');
             let entry = if is_call { format!("{}={value}", path[0]) } else { format!("{}: {value}", key(path[0])) };
             (!is_call || matches!(table.role, Role::Arguments) || is_identifier(path[0]))
