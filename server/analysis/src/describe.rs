@@ -54,7 +54,8 @@ pub(crate) fn field(parent: &Schema, name: &str) -> Vec<String> {
     description.into_iter().chain([facts.join("\n")]).filter(|it| !it.is_empty()).collect()
 }
 
-pub(crate) fn count(number: usize, noun: &str) -> String {
+/// "1 file", "2 files".
+pub fn counted(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 

@@ -169,7 +169,7 @@ impl Scan {
     fn read(path: &Arc<Path>, files: &Files) -> Scan {
         let reader = Reader::new(files);
         let mut marks = [false; MARKS.len()];
-        let (file, clues, refusal) = match reader.peek(path) {
+        let (file, clues, refusal): (_, Box<[_]>, _) = match reader.peek(path) {
             Ok(file) => {
                 marks = MARKS.map(|mark| (mark.is_on)(path, &file.text));
                 let scanners = FRONT_ENDS.iter().enumerate().filter(|(_, front_end)| front_end.scans(path));
@@ -190,6 +190,8 @@ impl Scan {
                 (None, Box::default(), Some(Box::new(finding.at_most(Severity::Warning))))
             }
         };
+        // Lock files and data can be most of a repository's text. A run that does need such a file reads it again.
+        file.filter(|_| clues.is_empty()).into_iter().for_each(|file| files.release(file));
         Scan { reads: reader.finish(), file, clues, marks, refusal }
     }
 }

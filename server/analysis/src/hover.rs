@@ -9,7 +9,7 @@ use kubestage_syntax::{FileId, SourceFile, Span};
 
 use crate::Workspace;
 use crate::cursor::{Cursor, Slot};
-use crate::describe::{self, count, list};
+use crate::describe::{self, counted, list};
 use crate::installers::Installer;
 use crate::site::{HEAD, Holder, Site, written_gvk};
 
@@ -114,11 +114,11 @@ impl Workspace {
         let holder = installer.holders[0];
         let name = &holder.unit().name;
         let stage = self.stage_of(holder.run(), holder.id).map(|it| format!(" {it}")).unwrap_or_default();
-        let needs = count(self.uses(installer.kinds.iter().copied()).of(installer).len(), "object");
+        let needs = counted(self.uses(installer.kinds.iter().copied()).of(installer).len(), "object");
         let groups = installer.kinds.chunk_by(|ours, theirs| ours.group == theirs.group);
         let groups = groups.map(|it| format!("- `{}`: {}", it[0].group, list(it.iter().map(|it| it.kind.to_string()))));
         vec![
-            format!("`{name}` installs {}{stage}, needed by {needs}:", count(installer.kinds.len(), "kind")),
+            format!("`{name}` installs {}{stage}, needed by {needs}:", counted(installer.kinds.len(), "kind")),
             groups.collect::<Vec<_>>().join("\n"),
         ]
     }

@@ -9,7 +9,7 @@ use kubestage_syntax::{SourceFile, Span, TextEdit};
 use memchr::memmem;
 
 use crate::Workspace;
-use crate::cursor::{Cursor, Syntax, is_program, is_script};
+use crate::cursor::{Cursor, Syntax, is_javascript, is_program};
 use crate::extent;
 
 const MARKER: &str = "kubestage:";
@@ -153,7 +153,7 @@ fn comment_above(file: &SourceFile, start: usize, code: &str) -> TextEdit {
     let is_in_string = text[..start].matches('`').count() % 2 == 1;
     // Where an action trims the line break, a YAML comment would run into its neighbour.
     let comment = match () {
-        () if is_script(file) && !is_in_string => format!("// {words}"),
+        () if is_javascript(file) && !is_in_string => format!("// {words}"),
         () if is_program(file) => format!("# {words}"),
         () if text[..start].trim_end().ends_with("-}}") => format!("{{{{- /* {words} */ -}}}}"),
         () if text[start..].trim_start().starts_with("{{") => format!("{{{{- /* {words} */}}}}"),

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Workspace;
 use crate::cursor::is_program;
-use crate::describe::count;
+use crate::describe::counted;
 use crate::site::Holder;
 
 /// A release, a CRD, or whatever else brings kinds.
@@ -39,9 +39,9 @@ impl Workspace {
         let lens = |installer: &Installer| {
             let installs = match installer.kinds[..] {
                 [only] => only.kind.to_string(),
-                ref kinds => count(kinds.len(), "kind"),
+                ref kinds => counted(kinds.len(), "kind"),
             };
-            let text = format!("Installs {installs}, needed by {}", count(uses.of(installer).len(), "object"));
+            let text = format!("Installs {installs}, needed by {}", counted(uses.of(installer).len(), "object"));
             Label { span: installer.span, text }
         };
         installers.iter().map(lens).collect()

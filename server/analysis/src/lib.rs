@@ -26,6 +26,7 @@ mod tests;
 mod workspace;
 
 pub use completion::{Category, Completion, Completions, Template};
+pub use describe::counted;
 pub use diagnostics::{Diagnostic, Summary};
 pub use discovery::is_scanned;
 pub use fix_all::{Policy, Repaired};

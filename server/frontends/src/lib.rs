@@ -11,6 +11,7 @@ pub mod kustomize;
 mod marks;
 mod pulumi;
 mod repository;
+mod search;
 mod shell;
 mod talos;
 mod terraform;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use kubestage_model::{Run, Timing, Tool, Unit};
 use kubestage_syntax::{SourceFile, Span};
-use memchr::memmem;
 
 use crate::kubectl::{PREPARES, has_manifest_extension, published_at};
+use crate::search::finder;
 use crate::{Clue, Context, Entry, FrontEnd, Lowered};
 
 const KEY: &str = "extraManifests:";
@@ -42,7 +42,7 @@ impl FrontEnd for MachineConfigs {
 /// By lines, since the list is often in a template or in a patch that is a string. A chart's value of the same name
 /// holds objects, not URLs.
 fn urls(text: &str) -> impl Iterator<Item = &str> {
-    memmem::find_iter(text.as_bytes(), KEY).flat_map(|start| {
+    finder!(KEY).find_iter(text.as_bytes()).flat_map(|start| {
         let lines = text[start..].lines().skip(1).map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#'));
         let items =
             lines.map_while(|it| Some(it.strip_prefix("- ")?.split(" #").next()?.trim_matches([' ', '"', '\''])));

@@ -4,7 +4,7 @@ use kubestage_model::{Order, Unit};
 
 use super::{Category, Completer, Completion};
 use crate::cursor::Syntax;
-use crate::describe::count;
+use crate::describe::counted;
 use crate::installers::kinds_of;
 use crate::site::key_above;
 
@@ -30,7 +30,7 @@ impl Completer<'_> {
         self.narrow(&mut targets, |(_, address)| address);
         let target = |(unit, address): (_, String)| {
             let kinds = kinds_of(&run[unit]).len();
-            let detail = if kinds == 0 { String::new() } else { format!("installs {}", count(kinds, "kind")) };
+            let detail = if kinds == 0 { String::new() } else { format!("installs {}", counted(kinds, "kind")) };
             let template = self.writer.verbatim(&address);
             Completion::new(address, Category::Address, detail, template)
         };

@@ -92,11 +92,11 @@ impl Syntax {
 
 /// Its own language server does the completing and the navigating.
 pub(crate) fn is_program(file: &SourceFile) -> bool {
-    file.name().ends_with(".py") || is_script(file)
+    file.name().ends_with(".py") || is_javascript(file)
 }
 
-/// TypeScript or JavaScript.
-pub(crate) fn is_script(file: &SourceFile) -> bool {
+/// Or TypeScript.
+pub(crate) fn is_javascript(file: &SourceFile) -> bool {
     matches!(file.name().rsplit('.').next(), Some("ts" | "mts" | "cts" | "tsx" | "js" | "mjs" | "cjs"))
 }
 

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use kubestage_kinds::Gvk;
 use kubestage_model::{Run, Timing, Unit, syntax_finding};
 use kubestage_syntax::{FileId, SourceFile};
-use memchr::memmem;
 use rustc_hash::FxHashSet;
 
 use super::{Kind, follow_controllers};
 use crate::helm::Charts;
 use crate::kubectl::{KUBECTL, add_in_order, has_manifest_extension, is_manifest, is_template, masked};
 use crate::repository::folders_above;
+use crate::search::holds;
 use crate::{Clue, Context, Entry, FrontEnd, Lowered, kustomize};
 
 pub struct Roots;
@@ -23,13 +23,11 @@ impl FrontEnd for Roots {
     }
 
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
-        let groups = ["argoproj.io/v1", "kustomize.toolkit.fluxcd.io/", "fluxcd.controlplane.io/"];
-        let may_hold_one = groups.iter().any(|group| memmem::find(file.text.as_bytes(), group.as_bytes()).is_some());
-        let is_in_chart = || {
-            let holds = |kind| file.text.contains(kind);
-            path.iter().any(|it| it == "templates") && (holds("kind: Application") || holds("kind: Kustomization"))
-        };
-        let wraps_applications = file.name() == "Chart.yaml" && file.text.contains("argocd-apps");
+        let may_hold_one =
+            holds!(file.text, "argoproj.io/v1", "kustomize.toolkit.fluxcd.io/", "fluxcd.controlplane.io/");
+        let is_in_chart =
+            || path.iter().any(|it| it == "templates") && holds!(file.text, "kind: Application", "kind: Kustomization");
+        let wraps_applications = file.name() == "Chart.yaml" && holds!(file.text, "argocd-apps");
         (wraps_applications || (may_hold_one && (is_in_chart() || first_kind(file).is_some())))
             .then(|| Clue::at(path.clone()))
     }

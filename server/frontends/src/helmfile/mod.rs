@@ -14,8 +14,10 @@ use std::sync::Arc;
 use globset::GlobBuilder;
 use kubestage_model::Tool;
 use kubestage_syntax::{SourceFile, normalize};
+use memchr::memmem::Finder;
 
 use crate::helm::HELM;
+use crate::search::finder;
 use crate::{Clue, Context, Entry, FrontEnd, Lowered};
 use commands::Invocation;
 
@@ -40,14 +42,14 @@ impl FrontEnd for Helmfiles {
 
     /// Other tools have a top-level `releases` too, so something must name helmfile.
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
-        let has_key = |key: &str| {
-            let mut starts = memchr::memmem::find_iter(file.text.as_bytes(), key);
+        let has_key = |key: &Finder| {
+            let mut starts = key.find_iter(file.text.as_bytes());
             starts.any(|start| start == 0 || file.text.as_bytes()[start - 1] == b'\n')
         };
         let is_named = || path.iter().rev().take(3).any(|name| name.to_string_lossy().contains("helmfile"));
         let is_default = path.file_name().is_some_and(|name| name == "helmfile.yaml" || name == "helmfile.yaml.gotmpl");
-        let has_releases = || has_key("releases:") && (is_named() || has_key("helmDefaults:"));
-        if !is_default && !has_releases() && !has_key("helmfiles:") {
+        let has_releases = || has_key(finder!("releases:")) && (is_named() || has_key(finder!("helmDefaults:")));
+        if !is_default && !has_releases() && !has_key(finder!("helmfiles:")) {
             return None;
         }
         let folder = path.parent()?;

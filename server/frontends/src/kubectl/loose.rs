@@ -7,9 +7,9 @@ use kubestage_kinds::Gvk;
 use kubestage_model::{Run, Unit, syntax_finding};
 use kubestage_syntax::yaml::{Dialect, first_error};
 use kubestage_syntax::{SourceFile, Value};
-use memchr::memmem;
 
 use super::{KUBECTL, Repairs, apply, has_manifest_extension, masked};
+use crate::search::holds;
 use crate::{Clue, Context, Entry, FrontEnd, Lowered, kustomize, unapplied};
 
 /// Groups of files that look like manifests, and configure a tool.
@@ -38,7 +38,7 @@ impl FrontEnd for LooseFiles {
     }
 
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
-        let may_hold_manifests = holds(file, "apiVersion") || holds(file, WIDE_MARKER);
+        let may_hold_manifests = holds!(file.text, "apiVersion", WIDE_MARKER);
         (may_hold_manifests && !is_named_as_fragment(path)).then(|| Clue::at(path.clone()))
     }
 
@@ -47,7 +47,7 @@ impl FrontEnd for LooseFiles {
     }
 
     fn only_consumes(&self, file: &SourceFile) -> bool {
-        ["CustomResourceDefinition", "kind: Namespace"].iter().all(|marker| !holds(file, marker))
+        !holds!(file.text, "CustomResourceDefinition", "kind: Namespace")
     }
 
     fn reads_fixtures(&self) -> bool {
@@ -95,10 +95,6 @@ impl FrontEnd for LooseFiles {
         run.procedure = (!is_unlisted && !has_placeholder).then(procedure);
         vec![Lowered { run, speller: Some(Box::new(Repairs::File)) }]
     }
-}
-
-fn holds(file: &SourceFile, marker: &str) -> bool {
-    memmem::find(file.text.as_bytes(), marker.as_bytes()).is_some()
 }
 
 /// A patch, like a test's assertion or the pod template of a Spark job, has only some of the fields of a manifest.

@@ -4,8 +4,10 @@ use std::sync::LazyLock;
 
 use kubestage_syntax::yaml::Document;
 use kubestage_syntax::{Data, Symbol, Text, Value};
-use memchr::memmem;
+use memchr::memmem::Finder;
 use regex::Regex;
+
+use crate::search::finder;
 
 /// Replaces each `${NAME}` for which `value_of` has a value, and with `is_bare` each `$NAME` too.
 /// One with an operator, such as `${NAME:=default}`, becomes a hole.
@@ -76,7 +78,7 @@ pub(crate) fn is_template(text: &str) -> bool {
 /// Whether a text is a template even if it parses: the annotations of ytt are comments, and a value `{name}` is a map.
 pub(super) fn is_disguised_template(text: &str, documents: &[Document]) -> bool {
     let after =
-        |marker: &'static str| memmem::find_iter(text.as_bytes(), marker).map(move |at| &text[at + marker.len()..]);
+        |marker: &'static Finder| marker.find_iter(text.as_bytes()).map(|at| &text[at + marker.needle().len()..]);
     let is_field = |rest: &str| {
         let end = rest.trim_start_matches(|it: char| it.is_ascii_alphanumeric() || it == '_' || it == '-');
         rest.starts_with(char::is_alphabetic) && end.starts_with('}')
@@ -84,8 +86,8 @@ pub(super) fn is_disguised_template(text: &str, documents: &[Document]) -> bool 
     // Inside a string or a comment, it means nothing.
     let is_lone_key = |value: &Value| matches!(value.entries(), [only] if only.value.is_null());
     let shows_field = |it: &Document| it.error.is_some() || it.value.find(&is_lone_key).is_some();
-    after("#@").any(|rest| [" ", "overlay/", "data/", "yaml/"].iter().any(|it| rest.starts_with(it)))
-        || (after(": {").any(is_field) && documents.iter().any(shows_field))
+    after(finder!("#@")).any(|rest| [" ", "overlay/", "data/", "yaml/"].iter().any(|it| rest.starts_with(it)))
+        || (after(finder!(": {")).any(is_field) && documents.iter().any(shows_field))
 }
 
 /// Whether a line starts with a word such as `<ANNOTATIONS>` or `__LABELS__`, which stands for whole lines.

@@ -109,11 +109,10 @@ pub fn platforms() -> &'static [Platform] {
 /// What else appears once an object of this kind exists.
 pub fn triggered_by(kind: &GroupKind) -> impl Iterator<Item = &'static Indirect> {
     // Every object is asked about, and loading the catalog takes longer than checking a small workspace.
-    static TRIGGERS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-        OPERATORS_JSON.split("\"trigger\"").skip(1).filter_map(|rest| rest.split('"').nth(1)).collect()
+    static TRIGGERS: LazyLock<Vec<GroupKind>> = LazyLock::new(|| {
+        OPERATORS_JSON.split("\"trigger\"").skip(1).filter_map(|rest| rest.split('"').nth(1)?.try_into().ok()).collect()
     });
-    let is_trigger = TRIGGERS.iter().any(|it| it.split_once('/') == Some((&kind.group, &kind.kind)));
-    let known = is_trigger.then(|| find_kind(kind)).flatten();
+    let known = TRIGGERS.contains(kind).then(|| find_kind(kind)).flatten();
     let indirect = known.map(|known| known.operator.indirect.as_slice()).unwrap_or_default();
     indirect.iter().filter(move |indirect| indirect.trigger == *kind)
 }

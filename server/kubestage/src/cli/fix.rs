@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use kubestage_analysis::{Options, Policy};
+use kubestage_analysis::{Options, Policy, counted};
 use kubestage_model::Grade;
 use kubestage_syntax::relative_path;
 use similar::TextDiff;
@@ -11,7 +11,7 @@ use similar::TextDiff;
 use super::Paths;
 use super::selection::Selection;
 use crate::disk::write::{self, Change};
-use crate::report::{Format, Report, counted, on_one_line};
+use crate::report::{Format, Report, on_one_line};
 
 #[derive(Args)]
 pub struct Arguments {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kubestage_analysis::{Label, Reach};
-use kubestage_model::Severity;
+use kubestage_model::{Code, Severity};
 use kubestage_syntax::FileId;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tower_lsp_server::ls_types::notification::PublishDiagnostics;
@@ -55,7 +55,7 @@ impl Session {
             return;
         }
         pending.sort_by_key(|(_, is_edited)| !is_edited);
-        let mut by_file = self.diagnostics_of(pending.iter().map(|(path, _)| &**path));
+        let mut by_file = self.diagnostics_of(pending.iter().map(|(path, _)| &**path), |_| true);
         let mut must_pull = false;
         for (path, is_edited) in &pending {
             let diagnostics = by_file.remove(path).unwrap_or_default();
@@ -72,26 +72,23 @@ impl Session {
         }
     }
 
-    /// Sends the findings of the open files while the rest of the workspace is yet to be checked.
+    /// Sends those findings of the open files that no installer which is yet to be found could end.
     pub fn publish_early(&mut self) {
         if self.abilities.pulls_diagnostics {
             return;
         }
-        let settled = self.documents.open.keys().map(|path| path.as_path()).filter(|path| self.is_settled(path));
-        for (path, diagnostics) in self.diagnostics_of(settled) {
-            self.publisher.pending.insert(path.clone(), false);
-            self.push(path, diagnostics, false);
+        let open = self.documents.open.keys().map(|path| path.as_path());
+        for (path, diagnostics) in self.diagnostics_of(open, |code| !code.depends_on_installers()) {
+            // When the workspace is loaded again, the client has more already.
+            if self.publisher.pushed.get(&path).is_none_or(|(_, pushed)| pushed.len() < diagnostics.len()) {
+                self.publisher.pending.insert(path.clone(), false);
+                self.push(path, diagnostics, false);
+            }
         }
     }
 
-    /// Whether the file has findings, and no installer that is yet to be found could end one.
-    fn is_settled(&self, path: &Path) -> bool {
-        let file = self.workspace.files().id(path);
-        let found = self.workspace.diagnostics(|it| it == file);
-        !found.is_empty() && !found.iter().any(|it| it.finding.code.depends_on_installers())
-    }
-
-    /// A client that can be told to ask again need not wait for the end of the loading.
+    /// A client that can be told to ask again need not wait for the end of the loading, if the file has findings
+    /// and no installer that is yet to be found could end one.
     fn settle_early(&mut self, path: &Path) -> bool {
         if self.must_load() {
             self.begin_loading();
@@ -100,7 +97,9 @@ impl Session {
             return false;
         }
         self.advance(Reach::Definitions);
-        self.is_settled(path)
+        let file = self.workspace.files().id(path);
+        let found = self.workspace.diagnostics(|it| it == file);
+        !found.is_empty() && !found.iter().any(|it| it.finding.code.depends_on_installers())
     }
 
     pub fn pull(&mut self, uri: &Uri) -> DocumentDiagnosticReportResult {
@@ -109,7 +108,7 @@ impl Session {
             Some(path) => _ = self.publisher.pending.insert(path.into(), false),
             None => self.update(),
         }
-        let items = self.diagnostics_of(path.as_deref().into_iter()).into_values().next().unwrap_or_default();
+        let items = self.diagnostics_of(path.as_deref().into_iter(), |_| true).into_values().next().unwrap_or_default();
         self.publisher.pulled.extend(path.map(|path| (path.into(), items.clone())));
         let full_document_diagnostic_report = FullDocumentDiagnosticReport { result_id: None, items };
         let report = RelatedFullDocumentDiagnosticReport { related_documents: None, full_document_diagnostic_report };
@@ -117,12 +116,16 @@ impl Session {
     }
 
     /// Information is given only for open files, where it can be read in place.
-    fn diagnostics_of<'a>(&self, paths: impl Iterator<Item = &'a Path>) -> FxHashMap<Arc<Path>, Vec<Diagnostic>> {
+    fn diagnostics_of<'a>(
+        &self,
+        paths: impl Iterator<Item = &'a Path>,
+        is_wanted: impl Fn(Code) -> bool,
+    ) -> FxHashMap<Arc<Path>, Vec<Diagnostic>> {
         let ids: FxHashSet<FileId> = paths.map(|path| self.workspace.files().id(path)).collect();
         let (converter, mut by_file) = (self.converter(), FxHashMap::<_, Vec<_>>::default());
         for it in self.workspace.diagnostics(|file| ids.contains(&file)) {
             let is_loud = it.finding.severity > Severity::Information && self.documents.is_in_folders(&it.path);
-            if is_loud || self.documents.open.contains_key(&*it.path) {
+            if (is_loud || self.documents.open.contains_key(&*it.path)) && is_wanted(it.finding.code) {
                 by_file.entry(it.path).or_default().push(converter.diagnostic(it.finding));
             }
         }

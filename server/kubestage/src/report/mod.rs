@@ -6,6 +6,7 @@ mod junit;
 mod sarif;
 mod text;
 
+use std::cell::Cell;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
@@ -59,7 +60,14 @@ struct Position {
 
 impl<'a> Report<'a> {
     pub fn new(workspace: &'a Workspace, current_folder: &'a Path, selected: impl Fn(&Path) -> bool) -> Report<'a> {
-        let selected = |file: FileId| selected(&workspace.files().path(file));
+        // The questions about one file come in a row.
+        let latest = Cell::new(None);
+        let selected = |file: FileId| {
+            let known = latest.get().filter(|(asked, _)| *asked == file);
+            let (_, answer) = known.unwrap_or_else(|| (file, selected(&workspace.files().path(file))));
+            latest.set(Some((file, answer)));
+            answer
+        };
         let (mut diagnostics, summary) = (workspace.diagnostics(|_| true), workspace.summary(selected));
         diagnostics.retain(|it| it.finding.places().any(|place| selected(place.file)));
         Report {
@@ -132,9 +140,4 @@ impl<'a> Report<'a> {
 /// A name may hold line breaks, and what a terminal takes for commands.
 pub fn on_one_line(text: &str) -> String {
     text.replace(char::is_control, " ")
-}
-
-/// "1 file", "2 files".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use kubestage_analysis::counted;
 use kubestage_analysis::{Diagnostic, Secrets};
 use kubestage_model::{Code, Finding, Grade, Severity};
 use kubestage_syntax::edit::{line_end, line_start};
 use kubestage_syntax::{SourceFile, Span};
 
-use super::{Place, Report, counted, on_one_line};
+use super::{Place, Report, on_one_line};
 
 /// A longer line is a minified file, which may hold anything.
 const LONGEST_EXCERPT: usize = 400;

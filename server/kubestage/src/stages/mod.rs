@@ -5,11 +5,12 @@ mod script;
 
 use std::path::Path;
 
+use kubestage_analysis::counted;
 use kubestage_model::{Omission, Schedule, Step, Word};
 use kubestage_syntax::{relative_path, shell_word};
 use serde_json::{Value, json};
 
-use crate::report::{counted, on_one_line};
+use crate::report::on_one_line;
 
 pub struct Plan<'a> {
     pub schedule: Schedule,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use granit_parser::{Event, Parser, ScalarStyle, Tag};
+use granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
 use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, ToSmolStr};
 
@@ -106,13 +106,11 @@ impl Input<'_> {
             aliased: Budget::new(limits::NODES.min(self.text.len() * limits::ALIASED_NODES_PER_BYTE)),
             content_end: 0,
         };
-        let mut parser = Parser::new_from_str(&self.text);
-        // An event is large, so it is looked at where it lies.
-        while let Some(event) = &parser.next_event() {
-            match event {
-                Ok((Event::DocumentEnd { .. }, _)) => break,
-                Ok((event, span)) => builder.take(event, span.byte_range().unwrap_or_default())?,
-                Err(error) => return Err(Failure::of_parser(error.marker().byte_offset().unwrap_or(0), error.info())),
+        for event in Parser::new_from_str(&self.text) {
+            let failure = |it: ScanError| Failure::of_parser(it.marker().byte_offset().unwrap_or(0), it.info());
+            match event.map_err(failure)? {
+                (Event::DocumentEnd { .. }, _) => break,
+                (event, span) => builder.take(event, span.byte_range().unwrap_or_default())?,
             }
         }
         let whole = locate(0..self.text.len());
@@ -152,7 +150,7 @@ impl Failure {
 }
 
 impl<L: Fn(Range<usize>) -> Span> Builder<'_, L> {
-    fn take(&mut self, event: &Event, range: Range<usize>) -> Result<(), Failure> {
+    fn take(&mut self, event: Event, range: Range<usize>) -> Result<(), Failure> {
         if self.has_gap(self.content_end..range.start)
             && let Some(frame) = self.frames.last_mut()
         {
@@ -161,22 +159,22 @@ impl<L: Fn(Range<usize>) -> Span> Builder<'_, L> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let aliased = self.input.alias_keys.iter().find(|(offset, _)| *offset == range.start);
-                let value = aliased.map_or(&**value, |(_, key)| key);
-                let value = self.scalar(value, *style, tag.as_deref(), range.clone());
+                let value = aliased.map_or(&*value, |(_, key)| key);
+                let value = self.scalar(value, style, tag.as_deref(), range.clone());
                 if matches!(value.data, Data::Float(number) if !number.is_finite()) {
                     return Err(Failure::new(range.start, "JSON has no infinity and no NaN. Put it in quotes".into()));
                 }
-                self.add(value, *anchor_id, range.start)
+                self.add(value, anchor_id, range.start)
             }
             Event::Alias { anchor_id, .. } => {
                 // An alias inside its own anchor has no value yet.
-                let value = self.anchors.get(anchor_id).cloned();
+                let value = self.anchors.get(&anchor_id).cloned();
                 self.content_end = range.end;
                 let value = value.filter(|it| self.aliased.spend(it.weight()));
                 self.add(value.ok_or_else(|| Failure::past_limit(range.start))?, 0, range.start)
             }
-            Event::SequenceStart { anchor_id, .. } => self.start(false, *anchor_id, range),
-            Event::MappingStart { anchor_id, .. } => self.start(true, *anchor_id, range),
+            Event::SequenceStart { anchor_id, .. } => self.start(false, anchor_id, range),
+            Event::MappingStart { anchor_id, .. } => self.start(true, anchor_id, range),
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(range),
             _ => Ok(()),
         }
