@@ -11,12 +11,21 @@ use kubestage_syntax::{FileId, Files, Reader, Reads, Span};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
+use crate::Reach;
 use crate::isolation::isolate;
+
+/// With fewer plain files than this for each one that is named for a tool, the plain ones are likely to say how the
+/// others are applied, as Flux's do, and so cannot wait.
+const PLAIN_PER_NAMED: usize = 20;
 
 /// Whether a file of this name can start a run, so that the workspace has to be told of it.
 pub fn is_scanned(path: &Path) -> bool {
     // The last front end takes most files.
     FRONT_ENDS.iter().rev().any(|front_end| front_end.scans(path))
+}
+
+fn is_named_for_a_tool(path: &Path) -> bool {
+    FRONT_ENDS.iter().any(|front_end| !front_end.goes_by_content() && front_end.scans(path))
 }
 
 pub(crate) struct Discovery {
@@ -78,10 +87,17 @@ impl Discovery {
     }
 
     /// Scans what is new or changed. Returns the files whose refusal came or went.
-    pub fn update(&mut self, files: &Files) -> Vec<FileId> {
+    pub fn update(&mut self, files: &mut Files, reach: Reach) -> Vec<FileId> {
         let changes = files.changes();
         let is_current = |scan: &Option<Scan>| scan.as_ref().is_some_and(|scan| changes.spare(&scan.reads));
-        let stale: Vec<_> = self.scans.iter_mut().filter(|(_, scan)| !is_current(scan)).collect();
+        let mut stale: Vec<_> = self.scans.iter_mut().filter(|(_, scan)| !is_current(scan)).collect();
+        if reach == Reach::OpenManifests {
+            let is_urgent = |path: &Path| is_named_for_a_tool(path) || files.is_unsaved(path);
+            let urgent: Vec<bool> = stale.par_iter().map(|(path, _)| is_urgent(&path.0)).collect();
+            if urgent.iter().filter(|it| **it).count() * PLAIN_PER_NAMED < stale.len() {
+                stale = stale.into_iter().zip(urgent).filter_map(|(it, is_urgent)| is_urgent.then_some(it)).collect();
+            }
+        }
         let fresh: Vec<Scan> = stale.par_iter().map(|(path, _)| Scan::new(&path.0, files)).collect();
         let mut refused = Vec::new();
         for ((_, slot), new) in stale.into_iter().zip(fresh) {
@@ -100,7 +116,7 @@ impl Discovery {
     }
 
     /// Tells `files` which of them have each mark.
-    fn publish_marks(&mut self, files: &Files) {
+    fn publish_marks(&mut self, files: &mut Files) {
         if std::mem::take(&mut self.are_marks_stale) {
             for (position, mark) in MARKS.iter().enumerate() {
                 let marked = self.scans().filter(|(_, scan)| scan.marks[position]).map(|(path, _)| path.clone());

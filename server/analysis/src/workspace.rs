@@ -35,9 +35,10 @@ pub struct Workspace {
     pub(crate) spelt: Mutex<FxHashMap<(usize, Repair), Vec<Fix>>>,
 }
 
-/// How many of the plain manifest files an update checks. Every reach takes in the runs of all other tools.
+/// How many of the plain manifest files an update checks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
+    /// Where nearly all files are plain manifests, the closed ones are not even read.
     OpenManifests,
     /// Also the closed ones that seem to define something.
     Definitions,
@@ -149,7 +150,7 @@ impl Workspace {
     /// Leaves what lies beyond `reach` to a later update.
     pub fn update_up_to(&mut self, reach: Reach) -> FxHashSet<FileId> {
         self.spelt = Mutex::default();
-        let mut touched: FxHashSet<FileId> = self.discovery.update(&self.files).into_iter().collect();
+        let mut touched: FxHashSet<FileId> = self.discovery.update(&mut self.files, reach).into_iter().collect();
         let mut retired = Vec::new();
         let mut claimed = FxHashSet::default();
         for front_end in 0..LAST {
@@ -198,7 +199,9 @@ impl Workspace {
         if let Some(starts) = self.discovery.take_starts(position, &self.files) {
             let mut old: FxHashMap<Entry, Lowering> =
                 slots.drain(..).filter_map(|slot| Some((slot.start.entry, slot.lowering?))).collect();
-            slots.extend(starts.into_iter().map(|start| Slot { lowering: old.remove(&start.entry), start }));
+            // At the start there is none, and hashing every path would be in vain.
+            let mut kept = |entry: &Entry| if old.is_empty() { None } else { old.remove(entry) };
+            slots.extend(starts.into_iter().map(|start| Slot { lowering: kept(&start.entry), start }));
             retired.extend(old.into_values());
         }
         let (lowerer, changes) = (self.lowerer(), self.files.changes());

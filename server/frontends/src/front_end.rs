@@ -14,6 +14,11 @@ pub trait FrontEnd: Sync {
     /// Whether a file of this name can give a [`Clue`]. Other files are read only when a run asks for them.
     fn scans(&self, path: &Path) -> bool;
 
+    /// Whether the tool's files have no names of their own, so that it scans every YAML file.
+    fn goes_by_content(&self) -> bool {
+        false
+    }
+
     /// Runs on every file that [`FrontEnd::scans`], and again on each keystroke in it, so it must be cheap.
     /// `path` is where the file was found, which for a symbolic link differs from `file.path`.
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue>;

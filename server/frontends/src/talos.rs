@@ -19,6 +19,10 @@ impl FrontEnd for MachineConfigs {
         has_manifest_extension(path) || path.as_os_str().as_encoded_bytes().ends_with(b".yaml.j2")
     }
 
+    fn goes_by_content(&self) -> bool {
+        true
+    }
+
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
         urls(&file.text).next().map(|_| Clue::at(path.clone()))
     }

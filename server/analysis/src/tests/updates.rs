@@ -1,7 +1,9 @@
+use kubestage_model::Code;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::Reach;
 
 const FILES: usize = 5;
 const TEXTS: usize = 8;
@@ -51,6 +53,26 @@ fn saving_a_file_leaves_its_neighbours_alone() {
     fixture.workspace.refresh(path, |_| true);
     fixture.workspace.update();
     assert_eq!(fixture.workspace.checks(), before + 1);
+}
+
+#[test]
+fn loading_in_steps_ends_as_loading_at_once_does() {
+    let application = "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: a}, \
+        spec: {source: {repoURL: r, path: apps}, destination: {name: c}}}";
+    let open = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, dta: {}}\n---\n".to_owned() + &text(4);
+    let closed = (0..30).map(|number| format!("//- /apps/{number}.yaml\n{}", text(3))).collect::<String>();
+    let all = format!("//- /app.yaml\n{application}\n//- /crd.yaml\n{}//- /apps/open.yaml\n{open}{closed}", text(0));
+    let files = MemoryFileSystem::from_fixture(&all);
+    let messages = |reaches: &[Reach]| {
+        let mut workspace = Workspace::new(Arc::new(files.clone()), &Options::default());
+        files.files.keys().for_each(|path| workspace.add(path));
+        workspace.set_unsaved(Path::new("/apps/open.yaml"), open.clone());
+        reaches.iter().for_each(|reach| drop(workspace.update_up_to(*reach)));
+        let found = workspace.diagnostics(|_| true);
+        Vec::from_iter(found.iter().filter(|it| it.finding.code == Code::Schema).map(|it| it.finding.message.clone()))
+    };
+    assert_eq!((messages(&[Reach::OpenManifests]).len(), messages(&[Reach::Whole]).len()), (1, 2));
+    assert_eq!(messages(&[Reach::OpenManifests, Reach::Definitions, Reach::Whole]), messages(&[Reach::Whole]));
 }
 
 proptest! {

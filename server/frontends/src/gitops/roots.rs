@@ -22,6 +22,10 @@ impl FrontEnd for Roots {
         has_manifest_extension(path)
     }
 
+    fn goes_by_content(&self) -> bool {
+        true
+    }
+
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
         let may_hold_one =
             holds!(file.text, "argoproj.io/v1", "kustomize.toolkit.fluxcd.io/", "fluxcd.controlplane.io/");

@@ -40,6 +40,10 @@ impl FrontEnd for Helmfiles {
         is_state_name(path)
     }
 
+    fn goes_by_content(&self) -> bool {
+        true
+    }
+
     /// Other tools have a top-level `releases` too, so something must name helmfile.
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
         let has_key = |key: &Finder| {

@@ -37,6 +37,10 @@ impl FrontEnd for LooseFiles {
         has_manifest_extension(path)
     }
 
+    fn goes_by_content(&self) -> bool {
+        true
+    }
+
     fn scan(&self, path: &Arc<Path>, file: &SourceFile) -> Option<Clue> {
         let may_hold_manifests = holds!(file.text, "apiVersion", WIDE_MARKER);
         (may_hold_manifests && !is_named_as_fragment(path)).then(|| Clue::at(path.clone()))

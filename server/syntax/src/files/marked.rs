@@ -7,11 +7,9 @@ use super::{Files, Reader};
 
 impl Files {
     /// `mark` is no absolute path, so it can stand for the list in what a computation has read.
-    pub fn set_marked(&self, mark: &'static str, paths: Arc<[Arc<Path>]>) {
+    pub fn set_marked(&mut self, mark: &'static str, paths: Arc<[Arc<Path>]>) {
         if self.marked.insert(mark, paths.clone()).unwrap_or_default() != paths {
-            // A list changes only with a file, which has advanced the revision already.
-            let id = self.id(Path::new(mark));
-            self.table.write().unwrap().renew(id, self.revision);
+            self.forget(self.id(Path::new(mark)));
         }
     }
 }
@@ -19,6 +17,6 @@ impl Files {
 impl Reader<'_> {
     pub fn marked(&self, mark: &'static str) -> Arc<[Arc<Path>]> {
         self.depend_on(self.files.id(Path::new(mark)));
-        self.files.marked.get(mark).map(|paths| paths.clone()).unwrap_or_default()
+        self.files.marked.get(mark).cloned().unwrap_or_default()
     }
 }

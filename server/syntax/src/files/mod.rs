@@ -54,7 +54,7 @@ pub struct Files {
     table: RwLock<Table>,
     /// Editor buffers and repairs that are not on disk yet.
     unsaved: BTreeMap<Arc<Path>, FileId>,
-    marked: dashmap::DashMap<&'static str, Arc<[Arc<Path>]>>,
+    marked: FxHashMap<&'static str, Arc<[Arc<Path>]>>,
     memos: reader::Memos,
     revision: u64,
 }
@@ -65,15 +65,6 @@ struct Table {
     slots: Vec<Arc<Slot>>,
     /// The [`reader::bit`] of each file that has changed since the last sweep.
     changed: u64,
-}
-
-impl Table {
-    fn renew(&mut self, id: FileId, revision: u64) -> Arc<Slot> {
-        self.changed |= reader::bit(id);
-        let slot = &mut self.slots[id.0 as usize];
-        *slot = Slot::new(slot.path.clone(), revision).into();
-        slot.clone()
-    }
 }
 
 struct Slot {
@@ -226,7 +217,11 @@ impl Files {
 
     fn forget(&mut self, id: FileId) -> Arc<Slot> {
         self.revision += 1;
-        self.table.get_mut().unwrap().renew(id, self.revision)
+        let table = self.table.get_mut().unwrap();
+        table.changed |= reader::bit(id);
+        let slot = &mut table.slots[id.0 as usize];
+        *slot = Slot::new(slot.path.clone(), self.revision).into();
+        slot.clone()
     }
 
     fn slot(&self, id: FileId) -> Arc<Slot> {
