@@ -116,7 +116,10 @@ impl Kind {
             {
                 true
             }
-            Kind::Kustomization | Kind::HelmRelease => kind.group.ends_with(".toolkit.fluxcd.io"),
+            // Flux that manages its own operator was started by that operator.
+            Kind::Kustomization | Kind::HelmRelease => {
+                kind.group.ends_with(".toolkit.fluxcd.io") || Kind::of(kind) == Some(Kind::FluxInstance)
+            }
             Kind::Application | Kind::ApplicationSet => kind.group == "argoproj.io" && kind.kind.starts_with("App"),
             Kind::FluxInstance | Kind::HelmChart | Kind::Subscription => Kind::of(kind) == Some(self),
         }
