@@ -80,7 +80,8 @@ impl Workspace {
         let objects = self.runs().flat_map(|checked| &checked.run.units).flat_map(|unit| &unit.contents.objects);
         let objects =
             objects.filter(|it| it.role != Role::Record && (selected(it.anchor.file) || selected(it.span.file)));
-        let objects: FxHashSet<Span> = objects.map(|object| object.span).collect();
+        let forgotten = self.lowerings().flat_map(|it| &it.forgotten).copied().filter(|span| selected(span.file));
+        let objects: FxHashSet<Span> = objects.map(|object| object.span).chain(forgotten).collect();
         let unresolved = self.runs().flat_map(|checked| &checked.report).flat_map(|report| &report.unresolved);
         Summary {
             files: files.len(),

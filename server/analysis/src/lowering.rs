@@ -1,10 +1,11 @@
 //! The runs of one entry, with their reports.
 
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
 
 use kubestage_frontends::{Context, Entry, FrontEnd, Settings, Speller};
 use kubestage_kinds::Release;
-use kubestage_model::{Environment, Finding, Index, Report, Run, check};
+use kubestage_model::{Environment, Finding, Index, Report, Role, Run, check};
 use kubestage_syntax::{FileId, Files, Reader, Reads, Span};
 
 use crate::Options;
@@ -21,6 +22,8 @@ pub(crate) struct Lowering {
     pub is_checked: bool,
     pub has_findings: bool,
     pub runs: Vec<CheckedRun>,
+    /// The places of the objects that [`Options::only_reports`] has let go of.
+    pub forgotten: Box<[Span]>,
 }
 
 pub(crate) struct CheckedRun {
@@ -60,6 +63,7 @@ impl Lowerer<'_> {
             provides,
             is_checked: false,
             has_findings: false,
+            forgotten: Box::default(),
             runs,
         }
     }
@@ -77,6 +81,37 @@ impl Lowerer<'_> {
         count
     }
 
+    /// Frees the manifests and their text, unless the index, a finding or another file's editor may need them.
+    pub fn shed(&self, lowering: &mut Lowering) {
+        static NOTHING: LazyLock<Arc<Run>> = LazyLock::new(|| Run::new(Path::new("").into()).into());
+        let [file] = *lowering.reads.claimed() else { return };
+        if lowering.provides || lowering.has_findings {
+            return;
+        }
+        if self.options.only_reports {
+            let units = lowering.runs.iter().flat_map(|checked| &checked.run.units);
+            lowering.forgotten = units
+                .flat_map(|unit| &unit.contents.objects)
+                .filter(|it| it.role != Role::Record)
+                .map(|it| it.span)
+                .collect();
+            lowering.runs.iter_mut().for_each(|checked| (checked.run, checked.speller) = (NOTHING.clone(), None));
+        }
+        for checked in &mut lowering.runs {
+            if let Some(run) = Arc::get_mut(&mut checked.run) {
+                run.units.shrink_to_fit();
+                run.procedure.iter_mut().for_each(|procedure| procedure.apply.shrink_to_fit());
+                run.units.iter_mut().for_each(|unit| unit.contents.shed_bodies());
+            }
+            if let Some(report) = &mut checked.report {
+                report.consulted.shrink_to_fit();
+                report.custom_kinds.shrink_to_fit();
+            }
+        }
+        self.files.release(file);
+        lowering.is_shed = true;
+    }
+
     fn report_on(&self, run: &Run, index: &Index) -> Report {
         let mut places = run.units.iter().map(|unit| unit.span).filter(|span| *span != Span::default());
         let file = || places.next().map_or_else(|| self.files.id(&run.anchor), |span| span.file);
@@ -90,25 +125,6 @@ impl Lowerer<'_> {
 impl Lowering {
     pub fn files_with_findings(&self) -> impl Iterator<Item = FileId> {
         self.findings().map(|finding| finding.span.file)
-    }
-
-    /// Frees the manifests and their text, unless the index, a finding or another file's editor may need them.
-    pub fn shed(&mut self, files: &Files) {
-        let [file] = *self.reads.claimed() else { return };
-        if self.provides || self.has_findings {
-            return;
-        }
-        for run in self.runs.iter_mut().filter_map(|checked| Arc::get_mut(&mut checked.run)) {
-            run.units.shrink_to_fit();
-            run.procedure.iter_mut().for_each(|procedure| procedure.apply.shrink_to_fit());
-            run.units.iter_mut().for_each(|unit| unit.contents.shed_bodies());
-        }
-        for report in self.runs.iter_mut().flat_map(|checked| &mut checked.report) {
-            report.consulted.shrink_to_fit();
-            report.custom_kinds.shrink_to_fit();
-        }
-        files.release(file);
-        self.is_shed = true;
     }
 
     fn findings(&self) -> impl Iterator<Item = &Finding> {

@@ -25,6 +25,8 @@ pub struct Options {
     pub charts: Vec<PrivateChart>,
     /// Relative to each Terraform root.
     pub variable_files: Vec<String>,
+    /// Nothing will be asked for but the findings, their fixes and the summary, so clean manifests can be forgotten.
+    pub only_reports: bool,
     /// `None` turns a code off.
     pub severities: Vec<(Code, Option<Severity>)>,
 }

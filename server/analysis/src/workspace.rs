@@ -8,6 +8,7 @@ use kubestage_frontends::{Entry, FRONT_ENDS, Settings};
 use kubestage_kinds::{Difference, GroupKind, Snapshot};
 use kubestage_model::{Download, Environment, Fix, Index, Repair, Report};
 use kubestage_syntax::{FileId, FileSystem, Files, SourceFile};
+use rayon::iter::Either;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,6 +18,9 @@ use crate::lowering::{CheckedRun, Lowerer, Lowering};
 
 /// No front end waits for the claims of the last one, so its runs can be put off.
 const LAST: usize = FRONT_ENDS.len() - 1;
+
+/// Large files lie side by side, as in a folder of CRDs, and must not all fall to one thread.
+const FILES_PER_TASK: usize = 8;
 
 pub struct Workspace {
     pub(crate) files: Files,
@@ -218,14 +222,11 @@ impl Workspace {
         let can_wait = |file: &FileId| {
             position == LAST && self.files.get(*file).is_ok_and(|it| !it.is_unsaved && is_beyond_reach(&it))
         };
-        let lower_or_put_off = |(at, slot): (usize, &mut Slot)| {
-            if slot.start.files.iter().all(can_wait) {
-                return Some(at);
-            }
-            slot.lowering = Some(lowerer.lower(front_end, &slot.start.entry));
-            None
-        };
-        let put_off = stale.into_par_iter().filter_map(lower_or_put_off).collect();
+        let (put_off, due): (Vec<usize>, Vec<&mut Slot>) = stale.into_par_iter().partition_map(|(at, slot)| {
+            if slot.start.files.iter().all(can_wait) { Either::Left(at) } else { Either::Right(slot) }
+        });
+        let lower = |slot: &mut Slot| slot.lowering = Some(lowerer.lower(front_end, &slot.start.entry));
+        due.into_par_iter().with_max_len(1).for_each(lower);
         self.slots[position] = slots;
         put_off
     }
@@ -236,10 +237,10 @@ impl Workspace {
         let mut slots = std::mem::take(&mut self.slots[LAST]);
         let is_put_off = |(at, _): &(usize, &mut Slot)| put_off.binary_search(at).is_ok();
         let lowerer = self.lowerer();
-        slots.par_iter_mut().enumerate().filter(is_put_off).for_each(|(_, slot)| {
+        slots.par_iter_mut().enumerate().with_max_len(FILES_PER_TASK).filter(is_put_off).for_each(|(_, slot)| {
             let lowering = slot.lowering.insert(lowerer.lower(FRONT_ENDS[LAST], &slot.start.entry));
             lowerer.check(lowering, &self.index, |_| false);
-            lowering.shed(&self.files);
+            lowerer.shed(lowering);
         });
         let mut provides = false;
         for lowering in put_off.iter().filter_map(|at| slots[*at].lowering.as_ref()) {
@@ -272,13 +273,18 @@ impl Workspace {
         touched.extend(stale.iter().flat_map(|(_, lowering)| lowering.files_with_findings()));
         let lowerer = self.lowerer();
         let check = |(entry, lowering): &mut (&Entry, &mut Lowering)| {
-            // It is then kept whole, since whoever edits a CRD will do so again.
-            if lowering.is_shed {
+            let was_shed = lowering.is_shed;
+            if was_shed {
                 **lowering = lowerer.lower(FRONT_ENDS[LAST], entry);
             }
-            lowerer.check(lowering, &self.index, is_current)
+            let count = lowerer.check(lowering, &self.index, is_current);
+            // Otherwise it is now kept whole, since whoever edits a CRD will do so again.
+            if was_shed && self.options.only_reports {
+                lowerer.shed(lowering);
+            }
+            count
         };
-        self.checks += stale.par_iter_mut().map(check).sum::<usize>();
+        self.checks += stale.par_iter_mut().with_max_len(1).map(check).sum::<usize>();
         touched.extend(stale.iter().flat_map(|(_, lowering)| lowering.files_with_findings()));
         self.slots = slots;
     }

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::Reach;
+use crate::{Reach, Summary};
 
 const FILES: usize = 5;
 const TEXTS: usize = 8;
@@ -73,6 +73,20 @@ fn loading_in_steps_ends_as_loading_at_once_does() {
     };
     assert_eq!((messages(&[Reach::OpenManifests]).len(), messages(&[Reach::Whole]).len()), (1, 2));
     assert_eq!(messages(&[Reach::OpenManifests, Reach::Definitions, Reach::Whole]), messages(&[Reach::Whole]));
+}
+
+#[test]
+fn forgetting_clean_manifests_changes_no_count() {
+    let unknown = text(3).replace("example.com", "example.net");
+    let all = format!("//- /a.yaml\n{}//- /b.yaml\n{}---\n{}//- /c.yaml\n{unknown}", text(0), text(3), text(3));
+    let files = MemoryFileSystem::from_fixture(&all);
+    for only_reports in [false, true] {
+        let mut workspace = Workspace::new(Arc::new(files.clone()), &Options { only_reports, ..Options::default() });
+        files.files.keys().for_each(|path| workspace.add(path));
+        workspace.update();
+        assert_eq!(workspace.summary(|_| true), Summary { files: 3, objects: 4, unresolved: 1, unevaluated: 0 });
+        assert_eq!(workspace.lowerings().any(|it| !it.forgotten.is_empty()), only_reports);
+    }
 }
 
 proptest! {

@@ -32,7 +32,7 @@ enum FailOn {
 
 pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
     let selection = Selection::with_input(&arguments.paths.paths)?;
-    let workspace = selection.load(options)?;
+    let workspace = selection.load(&Options { only_reports: true, ..options.clone() })?;
     let mut report = Report::new(&workspace, &selection.current_folder, |path| selection.contains(path));
     if arguments.fail_on == FailOn::Warning {
         report.fail_on = Severity::Warning;
