@@ -115,7 +115,7 @@ TYPING = [
     ("edit a template in a chart of {}", chart, 100, "operator/templates/t7.yaml"),
     ("edit in a Pulumi program of {} files", pulumi, 100, "app/m7.py"),
     ("edit in a Flux tree of {} files", flux_tree, 1000, "apps/7/w0.yaml"),
-    ("edit a root in a mixed workspace of {} files", mixed, 1000, "apps/**/*.tf"),
+    ("edit a root in a mixed workspace of {} files", mixed, 1000, "terraform/*/*/main.tf"),
 ]
 PATHS = [
     ("check one file, {} files around it", users_of_a_crd, 50, command("check", "bad.yaml")),
@@ -128,7 +128,7 @@ PATHS = [
     ("check a Flux tree of {} files", flux_tree, 1000, CHECK),
     ("fix --unsafe --diff, a root of {} files", flat_root, 50, command("fix", "--unsafe", "--diff")),
     ("stages of {} roots", many_roots, 200, command("stages")),
-    ("load a mixed workspace of {} files in the server", mixed, 1000, in_editor("apps/**/*.tf", load)),
+    ("load a mixed workspace of {} files in the server", mixed, 1000, in_editor("terraform/*/*/main.tf", load)),
     *((name, generate, size, in_editor(path, edit)) for name, generate, size, path in TYPING),
     ("a fifth of {} files change on disk", users_of_a_crd, 10000, in_editor("bad.yaml", switch_branch)),
     ("code actions with a split, a root of {} files", flat_root, 50,
