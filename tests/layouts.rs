@@ -254,7 +254,7 @@ fn the_network_plugin_is_there_before_flux() {
 
 #[test]
 fn the_operator_that_starts_flux_is_there_before_flux() {
-    let instance = "apiVersion: fluxcd.controlplane.io/v1\nkind: FluxInstance\nmetadata: {name: flux}\n";
+    let instance = "apiVersion: fluxcd.controlplane.io/v1\nkind: FluxInstance\nmetadata: {name: flux, namespace: a}\n";
     let (apps, release) = (kustomization("apps", ""), release("").replace("cert-manager", "flux-operator"));
     assert_eq!(faults(&format!("//- /cluster/a.yaml\n{apps}//- /apps/a.yaml\n{instance}---\n{release}")), NOTHING);
 }

@@ -19,6 +19,6 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - uses: actions/setup-node@v4
         with:
-          node-version: 22
+          node-version: 26
       - run: bash .ci/run
         shell: bash -el {0}

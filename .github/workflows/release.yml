@@ -32,7 +32,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@v4
         with:
-          node-version: 22
+          node-version: 26
       - run: cargo build --release --locked
       - name: Pack the binary
         run: tar -czf "kubestage-$PLATFORM.tar.gz" LICENSE-APACHE LICENSE-MIT -C target/release "$BINARY"

@@ -16,7 +16,7 @@ const { values } = parseArgs({
 rmSync("dist", { recursive: true, force: true });
 await build({
   entryPoints: ["src/extension.ts"],
-  outdir: "dist",
+  outfile: "dist/extension.cjs",
   bundle: true,
   minify: true,
   platform: "node",

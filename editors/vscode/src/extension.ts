@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
-import { ClusterItem } from "./cluster";
-import { isKubernetesDocument, isKubernetesWorkspace, Server } from "./server";
-import { type Stages, showStages } from "./stages";
+import { ClusterItem } from "./cluster.ts";
+import { isKubernetesDocument, isKubernetesWorkspace, Server } from "./server.ts";
+import { type Stages, showStages } from "./stages.ts";
 
 let server: Server | undefined;
 

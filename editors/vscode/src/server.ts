@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
 import { ExecuteCommandRequest, LanguageClient } from "vscode-languageclient/node";
-import type { Status } from "./cluster";
+import type { Status } from "./cluster.ts";
 
 /** Names, not languages: without a Terraform extension a `.tf` file is plain text. */
 const MANIFESTS = "**/*.{tf,tofu,tf.json,tofu.json,tfvars,hcl,yaml,yml}";

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { draw } from "./flowchart";
+import { draw } from "./flowchart.ts";
 
 /** The answer to the server's command `kubestage.stages`. */
 export interface Stages {

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type Editor, until, withEditor } from "./editor";
+import { type Editor, until, withEditor } from "./editor.ts";
 
 async function completeField(editor: Editor): Promise<void> {
   await editor.open("stores.tf", 8);

@@ -20,7 +20,11 @@ const SETTINGS = {
 };
 
 export class Editor {
-  constructor(readonly page: Page) {}
+  readonly page: Page;
+
+  constructor(page: Page) {
+    this.page = page;
+  }
 
   shown(selector: string, text: string | RegExp): Locator {
     return this.page.locator(selector, { hasText: text }).filter({ visible: true }).first();

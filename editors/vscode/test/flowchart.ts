@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { draw } from "../src/flowchart";
+import { draw } from "../src/flowchart.ts";
 
 /** The text of the picture, with a space for each run of tags. */
 function words(mermaid: string): string {

@@ -54,7 +54,7 @@ struct Scan {
 /// An entry, with the files that led to it.
 pub(crate) struct Start {
     pub entry: Entry,
-    pub files: SmallVec<[FileId; 2]>,
+    pub files: SmallVec<FileId, 2>,
 }
 
 impl Discovery {

@@ -42,7 +42,7 @@ impl Workspace {
 
     pub(crate) fn meaning<'a>(&'a self, cursor: &Cursor<'a>, site: &Site<'a>) -> Option<Meaning<'a>> {
         let frame = cursor.frame();
-        let name = Some(frame.current().key).filter(|_| cursor.slot != Slot::Other && !cursor.word.range.is_empty())?;
+        let name = (cursor.slot != Slot::Other && !cursor.word.range.is_empty()).then_some(frame.current().key)?;
         // A reference to another object names a kind too.
         let named = if site.path.is_empty() { site.gvk.clone() } else { written_gvk(frame) };
         match named.filter(|_| HEAD[..2].contains(&name) && (site.path.is_empty() || cursor.slot == Slot::Value)) {

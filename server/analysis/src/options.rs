@@ -59,7 +59,7 @@ impl Excludes {
         for pattern in &patterns {
             builder.add_line(None, pattern)?;
         }
-        Ok(Excludes { matcher: Some(builder.build()?).filter(|_| !patterns.is_empty()), patterns })
+        Ok(Excludes { matcher: (!patterns.is_empty()).then_some(builder.build()?), patterns })
     }
 
     pub fn contains(&self, path: &Path) -> bool {

@@ -1,6 +1,5 @@
 //! Follows a cluster on a thread of its own, and reports each change.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{future, io};
@@ -75,12 +74,12 @@ impl Watch {
 }
 
 impl<F: Fn(Update)> Follower<F> {
-    async fn follow(&mut self, target: &Target) -> Infallible {
+    async fn follow(&mut self, target: &Target) -> ! {
         let mut session = match Kubeconfig::load(target) {
             Ok(kubeconfig) => Session::new(kubeconfig, target),
             Err(status) => {
                 self.send(Update { status, snapshot: None });
-                return future::pending().await;
+                future::pending::<!>().await
             }
         };
         // Going from a live snapshot to the saved one and back would make diagnostics flicker.
@@ -114,7 +113,7 @@ impl<F: Fn(Update)> Follower<F> {
         }
     }
 
-    async fn stay_connected(&mut self, session: &mut Session, has_worked: &mut bool) -> Result<Infallible, Fault> {
+    async fn stay_connected(&mut self, session: &mut Session, has_worked: &mut bool) -> Result<!, Fault> {
         let api = Api::connect(&session.kubeconfig).await?;
         loop {
             // The watch starts from before the read, so that no change falls between them.

@@ -158,8 +158,7 @@ impl Scanner<'_> {
             let first = self.skip_blanks(end + length + 1, next_end);
             let start = line_start(self.text, first);
             let is_blank = first == next_end;
-            let first = if is_blank && self.is_at(&(start..next_end)) { Some(self.offset) } else { None }
-                .or(Some(first).filter(|_| !is_blank));
+            let first = if is_blank { self.is_at(&(start..next_end)).then_some(self.offset) } else { Some(first) };
             if first.is_some_and(|at| at - start <= column && !self.text[at..next_end].starts_with([']', '}'])) {
                 break;
             }

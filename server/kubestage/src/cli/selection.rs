@@ -52,7 +52,7 @@ impl Selection {
     /// The process ends with the command, so freeing the workspace would only take time.
     pub fn load(&self, options: &Options) -> Result<ManuallyDrop<Workspace>> {
         let start = self.paths.first().unwrap_or(&self.current_folder);
-        let around_input = Some(start).filter(|_| self.paths.is_empty() && self.is_in_project());
+        let around_input = (self.paths.is_empty() && self.is_in_project()).then_some(start);
         let roots = Root::outermost(self.paths.iter().chain(around_input).map(|path| self.root_around(path)));
         let options = &config::apply(options, start, &roots)?;
         let mut workspace = progress::showing("Checking", || {

@@ -15,7 +15,6 @@ mod session;
 mod settings;
 mod spelling;
 
-use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
@@ -61,7 +60,7 @@ pub fn run(options: Options) -> Result<ExitCode> {
 }
 
 /// Diagnostics go out whenever the queue runs dry, so a burst of edits is analysed once. Returns at the job `None`.
-fn work(queue: &mpsc::Receiver<Option<Job>>, session: &mut Session) -> Option<Infallible> {
+fn work(queue: &mpsc::Receiver<Option<Job>>, session: &mut Session) -> Option<!> {
     let drain = |session: &mut Session| queue.try_iter().try_for_each(|job| job.map(|job| survive(session, job)));
     loop {
         let first = queue.recv_timeout(LULL).or_else(|_| {

@@ -100,7 +100,7 @@ impl Makefile<'_> {
         if let Some((head, value)) = assignment {
             let name = head.trim_end_matches([':', '?', '+', '!']).trim();
             let old = self.variables.get(name).cloned();
-            let value = Some(text.part(value.trim())).filter(|_| is_certain);
+            let value = is_certain.then(|| text.part(value.trim()));
             let value = match (head.chars().last(), old) {
                 (Some('?'), Some(old)) => old,
                 (Some('!'), _) => None,
