@@ -74,7 +74,7 @@ impl Entry {
 
 impl Value {
     /// A collection past [`limits::DEPTH`] or [`limits::NODES`] becomes Unknown, which bounds every walk over a value.
-    #[inline]
+    #[inline(always)]
     pub fn new(data: Data, span: Span) -> Value {
         let (depth, nodes) = match &data {
             Data::List(items) => size_with(items.iter()),
@@ -321,6 +321,7 @@ pub(crate) fn repeated_key(entries: &[Entry]) -> Option<&Entry> {
 }
 
 /// The depth and the number of nodes of a collection.
+#[inline(never)]
 fn size_with<'a>(members: impl Iterator<Item = &'a Value>) -> (usize, usize) {
     members.fold((0, 1), |(depth, nodes), it| (depth.max(it.depth as usize + 1), nodes + it.nodes as usize))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
+use granit_parser::{Event, Parser, ScalarStyle, Tag};
 use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, ToSmolStr};
 
@@ -107,10 +107,11 @@ impl Input<'_> {
             content_end: 0,
         };
         for event in Parser::new_from_str(&self.text) {
-            let failure = |it: ScanError| Failure::of_parser(it.marker().byte_offset().unwrap_or(0), it.info());
-            match event.map_err(failure)? {
-                (Event::DocumentEnd { .. }, _) => break,
-                (event, span) => builder.take(event, span.byte_range().unwrap_or_default())?,
+            // An event is large, and `map_err` would copy it.
+            match event {
+                Ok((Event::DocumentEnd { .. }, _)) => break,
+                Ok((event, span)) => builder.take(event, span.byte_range().unwrap_or_default())?,
+                Err(error) => return Err(Failure::of_parser(error.marker().byte_offset().unwrap_or(0), error.info())),
             }
         }
         let whole = locate(0..self.text.len());
