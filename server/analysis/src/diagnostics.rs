@@ -9,13 +9,23 @@ use kubestage_syntax::{FileId, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Workspace;
+use crate::groups::Group;
 use crate::ignores::Ignores;
 use crate::lowering::CheckedRun;
 
 pub struct Diagnostic<'a> {
     pub path: Arc<Path>,
     pub finding: &'a Finding,
+    group: Option<&'a Group>,
     pub(crate) run: Option<&'a CheckedRun>,
+}
+
+impl Diagnostic<'_> {
+    /// All the findings that it speaks for, its own among them.
+    pub(crate) fn findings(&self) -> impl Iterator<Item = &Finding> {
+        let members = self.group.zip(self.run).map(|(group, run)| group.members(run.findings()));
+        members.into_iter().flatten().chain(self.group.is_none().then_some(self.finding))
+    }
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -32,16 +42,34 @@ pub struct Summary {
 impl Workspace {
     /// The findings in the `selected` files as of the last update, in the order of path and place.
     /// A place that several runs or instances share is reported once, at its worst.
+    /// Of the findings with one cause, the first in those files speaks for all.
     pub fn diagnostics(&self, selected: impl Fn(FileId) -> bool) -> Vec<Diagnostic<'_>> {
-        let runs = self.lowerings().filter(|lowering| lowering.has_findings).flat_map(|lowering| &lowering.runs);
-        let of_runs = runs.flat_map(|run| run.report.iter().flat_map(|it| &it.findings).map(move |it| (it, Some(run))));
-        let mut diagnostics: Vec<Diagnostic> = of_runs
-            .chain(self.discovery.refusals().map(|finding| (finding, None)))
-            .filter(|(finding, _)| selected(finding.span.file))
-            .filter(|(it, _)| !self.files.get(it.span.file).is_ok_and(|file| Ignores::of(&file).silences(it)))
-            .map(|(finding, run)| Diagnostic { path: self.files.path(finding.span.file), finding, run })
-            .filter(|diagnostic| !self.options.excludes.contains(&diagnostic.path))
-            .collect();
+        self.diagnostics_among(usize::MAX, selected)
+    }
+
+    /// The part of all diagnostics that lies in the `selected` files, so a cause is shown at its first place or not at all.
+    pub fn share_of_diagnostics(&self, selected: impl Fn(FileId) -> bool) -> Vec<Diagnostic<'_>> {
+        self.diagnostics_among(1, selected)
+    }
+
+    /// The first `speakers` of a group may speak for it.
+    fn diagnostics_among(&self, speakers: usize, selected: impl Fn(FileId) -> bool) -> Vec<Diagnostic<'_>> {
+        let stands_alone = |it: &&Finding| it.cause.is_none() && selected(it.span.file) && self.is_shown(it);
+        let mut found = Vec::from_iter(self.discovery.refusals().filter(stands_alone).map(|it| (it, None, None)));
+        for checked in self.lowerings().filter(|lowering| lowering.has_findings).flat_map(|lowering| &lowering.runs) {
+            let (findings, run) = (checked.findings(), Some(checked));
+            found.extend(findings.iter().filter(stands_alone).map(|it| (it, run, None)));
+            for group in checked.groups.get_or_init(|| Group::all_in(&checked.run, findings, |it| self.is_shown(it))) {
+                let rank = group.members(findings).take(speakers).position(|it| selected(it.span.file));
+                found.extend(rank.map(|rank| (group.speaker(rank, findings), run, Some(group))));
+            }
+        }
+        let mut diagnostics = Vec::from_iter(found.into_iter().map(|(finding, run, group)| Diagnostic {
+            path: self.files.path(finding.span.file),
+            finding,
+            run,
+            group,
+        }));
         diagnostics.sort_by(|a, b| {
             let place = |it: &Diagnostic| {
                 (it.finding.span.start, it.finding.span.end, it.finding.code, Reverse(it.finding.severity))
@@ -58,6 +86,12 @@ impl Workspace {
             (later.span, later.code) == (first.span, first.code) && (is_same_fault || later.severity < first.severity)
         });
         diagnostics
+    }
+
+    fn is_shown(&self, finding: &Finding) -> bool {
+        let file = finding.span.file;
+        !self.files.get(file).is_ok_and(|file| Ignores::of(&file).silences(finding))
+            && !self.options.excludes.contains(&self.files.path(file))
     }
 
     /// What could not be worked out in the `selected` files, once for each place, in the order of path and place.

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use kubestage_model::{Code, Fix, Grade, Repair, Severity};
+use kubestage_model::{Code, Finding, Fix, Grade, Repair, Severity};
 use kubestage_syntax::{FileId, SourceFile, TextEdit, edit};
 use rustc_hash::FxHashSet;
 
-use crate::Workspace;
+use crate::{Diagnostic, Workspace};
 
 /// Repairs reveal further faults, but not in chains as long as this.
 const ROUNDS: usize = 1_000;
@@ -78,33 +78,43 @@ impl Workspace {
         rejected: &[Fix],
         most: usize,
     ) -> Vec<Fix> {
+        let selected = |file| selected(&self.files.path(file));
         let mut chosen: Vec<Fix> = Vec::new();
-        for diagnostic in self.diagnostics(|_| true) {
-            if chosen.len() == most
-                || diagnostic.finding.severity == Severity::Information
-                || !selected(&diagnostic.path)
-            {
-                continue;
-            }
-            let mut repairs: Vec<&Repair> = diagnostic.finding.repairs.iter().collect();
-            repairs.sort_by_key(|repair| !(policy.prefers_conversion && matches!(repair, Repair::DeferLookup { .. })));
-            let is_allowed = |fix: &Fix| !fix.is_refusal() && fix.grade <= policy.allowed && !rejected.contains(fix);
-            // A move, and the mark that prepares it, are for where nothing else works.
-            let (mut best, mut last_resort) = (None, None);
-            for repair in repairs {
-                let fixes = self.spell(&diagnostic, repair);
-                let choice = if fixes.iter().any(|it| it.grade == Grade::Move) { &mut last_resort } else { &mut best };
-                *choice = choice.take().or(fixes.into_iter().find(is_allowed));
-                if best.is_some() {
-                    break;
+        for diagnostic in self.diagnostics(selected).iter().filter(|it| it.finding.severity > Severity::Information) {
+            // One repair mends all that has its cause, but a crowd has several causes.
+            let mut mended = FxHashSet::default();
+            for finding in diagnostic.findings().filter(|it| selected(it.span.file)) {
+                if chosen.len() == most || mended.contains(&finding.cause) {
+                    continue;
+                }
+                let Some(fix) = self.best_fix(diagnostic, finding, policy, rejected) else { continue };
+                mended.insert(finding.cause);
+                let collides =
+                    |edit: &TextEdit| chosen.iter().flat_map(|fix| &fix.edits).any(|other| other.collides_with(edit));
+                if !fix.edits.iter().any(collides) {
+                    chosen.push(fix);
                 }
             }
-            let best = best.or(last_resort);
-            let collides =
-                |edit: &TextEdit| chosen.iter().flat_map(|fix| &fix.edits).any(|other| other.collides_with(edit));
-            chosen.extend(best.filter(|fix| !fix.edits.iter().any(collides)));
         }
         chosen
+    }
+
+    /// `finding` is one of those that `diagnostic` speaks for.
+    fn best_fix(&self, diagnostic: &Diagnostic, finding: &Finding, policy: Policy, rejected: &[Fix]) -> Option<Fix> {
+        let mut repairs: Vec<&Repair> = finding.repairs.iter().collect();
+        repairs.sort_by_key(|repair| !(policy.prefers_conversion && matches!(repair, Repair::DeferLookup { .. })));
+        let is_allowed = |fix: &Fix| !fix.is_refusal() && fix.grade <= policy.allowed && !rejected.contains(fix);
+        // A move, and the mark that prepares it, are for where nothing else works.
+        let (mut best, mut last_resort) = (None, None);
+        for repair in repairs {
+            let fixes = self.spell(diagnostic, repair);
+            let choice = if fixes.iter().any(|it| it.grade == Grade::Move) { &mut last_resort } else { &mut best };
+            *choice = choice.take().or(fixes.into_iter().find(is_allowed));
+            if best.is_some() {
+                break;
+            }
+        }
+        best.or(last_resort)
     }
 
     /// Returns the files as they were.

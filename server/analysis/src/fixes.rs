@@ -52,7 +52,7 @@ impl Workspace {
     fn has_syntax_error(&self, checked: &CheckedRun) -> bool {
         let twin = || self.runs().find(|it| !it.run.is_hypothetical && it.run.anchor == checked.run.anchor);
         let real = checked.run.is_hypothetical.then(twin).flatten().unwrap_or(checked);
-        real.report.iter().flat_map(|it| &it.findings).any(|it| it.code == Code::Syntax)
+        real.findings().iter().any(|it| it.code == Code::Syntax)
     }
 
     /// As the run's own tool has it, with no regard for other runs.

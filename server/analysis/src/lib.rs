@@ -8,6 +8,7 @@ mod discovery;
 mod extent;
 mod fix_all;
 mod fixes;
+mod groups;
 mod hover;
 mod ignores;
 mod installers;

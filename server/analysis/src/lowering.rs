@@ -1,7 +1,7 @@
 //! The runs of one entry, with their reports.
 
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use kubestage_frontends::{Context, Entry, FrontEnd, Settings, Speller};
 use kubestage_kinds::Release;
@@ -9,6 +9,7 @@ use kubestage_model::{Environment, Finding, Index, Report, Role, Run, check};
 use kubestage_syntax::{FileId, Files, Reader, Reads, Span};
 
 use crate::Options;
+use crate::groups::Group;
 use crate::ignores::Ignores;
 use crate::isolation::isolate;
 
@@ -30,6 +31,8 @@ pub(crate) struct CheckedRun {
     pub run: Arc<Run>,
     pub speller: Option<Box<dyn Speller>>,
     pub report: Option<Report>,
+    /// Of the report's findings, once they have been asked for.
+    pub groups: OnceLock<Box<[Group]>>,
 }
 
 pub(crate) struct Lowerer<'a> {
@@ -52,8 +55,10 @@ impl Lowerer<'_> {
                 first.run.findings.extend(Ignores::of(&file).faults.iter().cloned());
             }
         }
-        let mut runs: Vec<_> =
-            runs.into_iter().map(|it| CheckedRun { run: it.run.into(), speller: it.speller, report: None }).collect();
+        let mut runs: Vec<_> = runs
+            .into_iter()
+            .map(|it| CheckedRun { run: it.run.into(), speller: it.speller, report: None, groups: OnceLock::new() })
+            .collect();
         runs.shrink_to_fit();
         let provides = runs.iter().any(|checked| Index::takes_from(&checked.run));
         Lowering {
@@ -72,7 +77,7 @@ impl Lowerer<'_> {
     pub fn check(&self, lowering: &mut Lowering, index: &Index, is_current: impl Fn(&Report) -> bool) -> usize {
         let mut count = 0;
         for checked in lowering.runs.iter_mut().filter(|it| !it.report.as_ref().is_some_and(&is_current)) {
-            checked.report = Some(self.report_on(&checked.run, index));
+            (checked.report, checked.groups) = (Some(self.report_on(&checked.run, index)), OnceLock::new());
             count += 1;
         }
         lowering.is_checked = true;
@@ -128,6 +133,12 @@ impl Lowering {
     }
 
     fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.runs.iter().flat_map(|checked| &checked.report).flat_map(|report| &report.findings)
+        self.runs.iter().flat_map(CheckedRun::findings)
+    }
+}
+
+impl CheckedRun {
+    pub fn findings(&self) -> &[Finding] {
+        self.report.as_ref().map_or(&[], |report| &report.findings)
     }
 }

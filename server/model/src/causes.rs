@@ -1,10 +1,13 @@
 //! Reports once what has one cause.
+//!
+//! A report keeps a finding for each place. They are put together only when they are shown, since the first may be
+//! ignored, excluded or outside the files that were asked for.
 
 use std::hash::Hash;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Code, Finding, Order, Related, Run, UnitId};
+use crate::{Code, Finding, Order, Related, Run, Severity, UnitId};
 
 /// Up to this many places with one cause, and a repair each, keep a finding each.
 const FEW: usize = 3;
@@ -18,73 +21,83 @@ pub struct Cause {
     pub(crate) is_internal: bool,
 }
 
-pub(crate) fn merge(run: &Run, order: &Order, findings: &mut Vec<Finding>) {
-    if findings.iter().filter(|it| it.cause.is_some()).nth(1).is_none() {
-        return;
-    }
-    let lacks_edge = |code, cause: Cause| !cause.is_internal && code != Code::CrdNeededAtPlan;
-    // One edge mends all the objects of a unit, and all the units that wait for it.
-    merge_by(findings, 1, |code, cause| lacks_edge(code, cause).then_some(cause));
-    let of_provider = groups_by(findings, |code, cause| lacks_edge(code, cause).then_some(cause.provider));
-    let chains =
-        of_provider.iter().filter(|it| it.len() > 1).flat_map(|group| chains_in(group, findings, order)).collect();
-    absorb(findings, chains);
-    merge_by(findings, FEW, |_, cause| cause.is_internal.then_some(cause));
-    // Where all that waits for a provider only retries, the cause is that nothing puts the provider first.
-    merge_by(findings, FEW, |code, cause| {
-        (lacks_edge(code, cause) && run[cause.consumer].retries).then_some(cause.provider)
-    });
-    for finding in findings {
-        match finding.places().count() - 1 {
-            0 => {}
-            1 => finding.message += " One more place has the same cause.",
-            others => finding.message += &format!(" {others} more places have the same cause."),
+/// One edge mends a unit and all that wait for it, so those get its cause, and a place after it among the findings.
+pub(crate) fn merge(_: &Run, order: &Order, findings: &mut Vec<Finding>) {
+    let of_provider =
+        groups_by(0..findings.len(), |at| Some((sort_of(&findings[*at]), missing_edge(&findings[*at])?.provider)));
+    let mut followers = FxHashSet::default();
+    for group in of_provider.iter().filter(|it| it.len() > 1) {
+        let causes = Vec::from_iter(group.iter().filter_map(|at| Some((*at, findings[*at].cause?))));
+        let waits = order.after_any(causes.iter().map(|(_, cause)| cause.consumer));
+        let (later, firsts): (Vec<_>, Vec<_>) = causes.into_iter().partition(|(_, cause)| waits(cause.consumer));
+        for (at, own) in later {
+            let first = firsts.iter().find(|(_, first)| order.precedes(first.consumer, own.consumer));
+            findings[at].cause = Some(first.map_or(own, |(_, cause)| *cause));
+            followers.insert(at);
         }
     }
+    let mut positions = 0..;
+    let last = Vec::from_iter(findings.extract_if(.., |_| positions.next().is_some_and(|at| followers.contains(&at))));
+    findings.extend(last);
 }
 
-/// Of the findings with one code, severity and key, the first speaks for all if they are at more than `most` places.
-fn merge_by<K: Eq + Hash>(findings: &mut Vec<Finding>, most: usize, key: impl Fn(Code, Cause) -> Option<K>) {
-    let mut groups = groups_by(findings, key);
-    groups.retain(|group| FxHashSet::from_iter(group.iter().flat_map(|it| findings[*it].places())).len() > most);
-    absorb(findings, groups);
-}
-
-/// The positions of the findings with one code, severity and key.
-fn groups_by<K: Eq + Hash>(findings: &[Finding], key: impl Fn(Code, Cause) -> Option<K>) -> Vec<Vec<usize>> {
-    let mut groups: FxHashMap<_, Vec<usize>> = FxHashMap::default();
-    for (position, finding) in findings.iter().enumerate() {
-        if let Some(key) = finding.cause.and_then(|cause| key(finding.code, cause)) {
-            groups.entry((finding.code, finding.severity, key)).or_default().push(position);
-        }
+impl Run {
+    /// Those of its findings that are shown as one, each group in the order in which they would speak for it.
+    pub fn group_by_cause<'a>(&self, findings: impl Iterator<Item = &'a Finding>) -> Vec<Vec<&'a Finding>> {
+        let groups = groups_by(findings, |it| Some((sort_of(it), missing_edge(it)?)));
+        let groups = join_crowds(groups, |it| it.cause.filter(|cause| cause.is_internal));
+        // Where all that waits for a provider only retries, the cause is that nothing puts the provider first.
+        join_crowds(groups, |it| missing_edge(it).filter(|cause| self[cause.consumer].retries).map(|it| it.provider))
     }
-    groups.into_values().collect()
 }
 
-/// Each finding of the group whose consumer waits for none of the others, and after it those that wait for it.
-fn chains_in(group: &[usize], findings: &[Finding], order: &Order) -> Vec<Vec<usize>> {
-    let consumers = group.iter().filter_map(|it| Some((*it, findings[*it].cause?.consumer)));
-    let waits = order.after_any(consumers.clone().map(|(_, unit)| unit));
-    let (followers, firsts): (Vec<_>, Vec<_>) = consumers.partition(|(_, unit)| waits(*unit));
-    let mut chains: Vec<Vec<usize>> = firsts.iter().map(|(position, _)| vec![*position]).collect();
-    for (position, follower) in followers {
-        let chain = firsts.iter().position(|(_, first)| order.precedes(*first, follower));
-        chain.into_iter().for_each(|chain| chains[chain].push(position));
-    }
-    chains
-}
-
-/// The first finding of each group takes in the places of the others.
-fn absorb(findings: &mut Vec<Finding>, groups: Vec<Vec<usize>>) {
-    let mut is_kept = vec![true; findings.len()];
-    for group in groups {
-        let mut seen = FxHashSet::from_iter(findings[group[0]].places());
-        let places = group[1..].iter().flat_map(|it| findings[*it].places()).filter(|it| seen.insert(*it));
+impl Finding {
+    /// With the places of the others in its group. `None` if there are none.
+    pub fn speaking_for<'a>(&self, group: impl Iterator<Item = &'a Finding>) -> Option<Finding> {
+        let mut seen = FxHashSet::from_iter([self.span]);
+        let others = Vec::from_iter(group.map(|it| it.span).filter(|span| seen.insert(*span)));
+        let message = match others.len() {
+            0 => return None,
+            1 => format!("{} One more place has the same cause.", self.message),
+            count => format!("{} {count} more places have the same cause.", self.message),
+        };
         let related = |span| Related { span, message: "this has the same cause".into(), shares_fault: true };
-        let others: Vec<Related> = places.map(related).collect();
-        findings[group[0]].related.extend(others);
-        group[1..].iter().for_each(|it| is_kept[*it] = false);
+        let related = self.related.iter().cloned().chain(others.into_iter().map(related)).collect();
+        Some(Finding { message, related, ..self.clone() })
     }
-    let mut is_kept = is_kept.into_iter();
-    findings.retain(|_| is_kept.next() == Some(true));
+}
+
+fn missing_edge(finding: &Finding) -> Option<Cause> {
+    finding.cause.filter(|cause| !cause.is_internal && finding.code != Code::CrdNeededAtPlan)
+}
+
+/// Only findings with one code and severity go together.
+fn sort_of(finding: &Finding) -> (Code, Severity) {
+    (finding.code, finding.severity)
+}
+
+/// Joins the groups with one key if they are at more than [`FEW`] places.
+fn join_crowds<K: Eq + Hash>(groups: Vec<Vec<&Finding>>, key: impl Fn(&Finding) -> Option<K>) -> Vec<Vec<&Finding>> {
+    let mut joined = Vec::new();
+    for alike in groups_by(groups.into_iter(), |group| Some((sort_of(group[0]), key(group[0])?))) {
+        if alike.len() > 1 && FxHashSet::from_iter(alike.iter().flatten().map(|it| it.span)).len() > FEW {
+            joined.push(alike.concat());
+        } else {
+            joined.extend(alike);
+        }
+    }
+    joined
+}
+
+/// Keeps the order of the items. One without a key is a group by itself.
+fn groups_by<T, K: Eq + Hash>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> Option<K>) -> Vec<Vec<T>> {
+    let (mut groups, mut positions): (Vec<Vec<T>>, _) = (Vec::new(), FxHashMap::default());
+    for item in items {
+        let position = key(&item).map_or(groups.len(), |key| *positions.entry(key).or_insert(groups.len()));
+        match groups.get_mut(position) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
 }

@@ -115,19 +115,22 @@ impl Session {
         DocumentDiagnosticReport::Full(report).into()
     }
 
-    /// Information is given only for open files, where it can be read in place.
+    /// An open file shows all that is wrong in it: information too, and a cause that is first reported elsewhere.
     fn diagnostics_of<'a>(
         &self,
         paths: impl Iterator<Item = &'a Path>,
         is_wanted: impl Fn(Code) -> bool,
     ) -> FxHashMap<Arc<Path>, Vec<Diagnostic>> {
-        let ids: FxHashSet<FileId> = paths.map(|path| self.workspace.files().id(path)).collect();
+        let (open, closed): (Vec<_>, Vec<_>) = paths.partition(|path| self.documents.open.contains_key(*path));
+        let id = |path| self.workspace.files().id(path);
+        let closed: FxHashSet<FileId> = closed.into_iter().map(id).collect();
+        let mut found =
+            if closed.is_empty() { Vec::new() } else { self.workspace.share_of_diagnostics(|it| closed.contains(&it)) };
+        found.retain(|it| it.finding.severity > Severity::Information && self.documents.is_in_folders(&it.path));
+        found.extend(open.into_iter().map(id).flat_map(|file| self.workspace.diagnostics(move |it| it == file)));
         let (converter, mut by_file) = (self.converter(), FxHashMap::<_, Vec<_>>::default());
-        for it in self.workspace.diagnostics(|file| ids.contains(&file)) {
-            let is_loud = it.finding.severity > Severity::Information && self.documents.is_in_folders(&it.path);
-            if (is_loud || self.documents.open.contains_key(&*it.path)) && is_wanted(it.finding.code) {
-                by_file.entry(it.path).or_default().push(converter.diagnostic(it.finding));
-            }
+        for it in found.into_iter().filter(|it| is_wanted(it.finding.code)) {
+            by_file.entry(it.path).or_default().push(converter.diagnostic(it.finding));
         }
         by_file
     }

@@ -68,8 +68,7 @@ impl<'a> Report<'a> {
             latest.set(Some((file, answer)));
             answer
         };
-        let (mut diagnostics, summary) = (workspace.diagnostics(|_| true), workspace.summary(selected));
-        diagnostics.retain(|it| it.finding.places().any(|place| selected(place.file)));
+        let (diagnostics, summary) = (workspace.diagnostics(selected), workspace.summary(selected));
         Report {
             fail_on: Severity::Error,
             workspace,
