@@ -1,5 +1,6 @@
 //! What a workspace cannot make kubestage show or write: other files, and the values of Secrets.
 
+use crate::delivery::{CRD, OVEN};
 use crate::support::Project;
 
 const HUSH: &str = "hush48151623";
@@ -55,6 +56,57 @@ fn a_secrets_value_is_never_printed() {
         let project = Project::new(&fixture.replace("HUSH", HUSH));
         assert!(!project.faults().is_empty(), "{fixture}");
         assert_discreet(&project);
+    }
+}
+
+/// Each stands on the line next to a repair.
+#[test]
+fn a_value_that_evaluation_loses_is_masked_in_a_diff() {
+    let bakery = format!("//- /all.yaml\n{CRD}---\n{OVEN}");
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\n";
+    let chart = |data: &str| {
+        format!(
+            "//- /Chart.yaml\n{CHART}//- /templates/crd.yaml\n{{{{- if .Values.installCRDs }}}}\n{CRD}{{{{- end }}}}\n\
+             //- /templates/oven.yaml\n{OVEN}//- /templates/a.yaml\n{secret}{data}\n\
+             //- /values.yaml\ndb:\n  pin: HUSH\ninstallCRDs: false\npin: HUSH\n"
+        )
+    };
+    let split = |rest: &str| {
+        format!(
+            "//- /all.yaml\n{CRD}//- /main.tf\n\
+             resource \"kubectl_manifest\" \"crd\" {{\n  yaml_body = file(\"all.yaml\")\n}}\n\
+             resource \"kubernetes_manifest\" \"oven\" {{\n  manifest = yamldecode({OVEN:?})\n}}\n\
+             resource \"kubernetes_secret\" \"a\" {{\n  metadata {{ name = \"a\" }}\n  \
+             depends_on = [kubernetes_manifest.oven]\n  data = {rest}\n"
+        )
+    };
+    for fixture in [
+        format!("{bakery}//- /kustomization.yaml\nsecretGenerator:\n- name: a\n  literals:\n  - pin=HUSH\nresources: [crd.yaml, b.yaml]\n")
+            .replace("all.yaml", "crd.yaml").replace("---\n", "//- /b.yaml\n"),
+        format!("{bakery}//- /a.sh\nkubectl create secret generic a --from-literal=pin=HUSH\nkubectl apply -f all.yaml\n"),
+        format!("{bakery}//- /a.sh\ndocker login --password=HUSH\nkubectl apply -f all.yaml\n"),
+        chart("data:\n  a: {{ .Values.pin | b64enc }}\n  b: {{ printf \"x%s\" .Values.db.pin | b64enc }}"),
+        split("{ a = \"HUSH\" }\n}"),
+        split("{\n    a = \"x${local.a}\"\n  }\n}\nlocals {\n  a = \"HUSH\"\n}"),
+        split("{ a = var.a }\n}\nvariable \"a\" {\n  default = \"HUSH\"\n}\n//- /terraform.tfvars\na = \"HUSH\""),
+        format!("//- /a.yaml\n{secret}  annotations:\n    kubectl.kubernetes.io/last-applied-configuration: |\n      HUSH\ntyp: Opaque\n"),
+        format!("//- /a.yaml\n{secret}stringData:\n  a: b\n  # a: HUSH\ntyp: Opaque\n"),
+        format!(
+            "//- /kustomization.yaml\nresources: [a.yaml]\npatches: [{{path: b.yaml}}]\n\
+             //- /a.yaml\n{secret}typ: Opaque\nstringData: {{a: HUSH}}\n//- /b.yaml\n{secret}stringData: {{a: b}}\n"
+        ),
+    ] {
+        let printed = assert_discreet(&Project::new(&fixture.replace("HUSH", HUSH)));
+        assert!(printed.contains("***"), "{fixture}\n{printed}");
+    }
+}
+
+#[test]
+fn a_diff_that_can_do_without_the_value_is_whole() {
+    for data in ["  a: \"\"\n", &format!("  a: {HUSH}\n")] {
+        let secret = format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: a}}\ntyp: Opaque\nstringData:\n{data}");
+        let printed = assert_discreet(&Project::new(&format!("//- /a.yaml\n{secret}")));
+        assert!(printed.contains("-typ: Opaque\n+type: Opaque\n") && !printed.contains("***"), "{printed}");
     }
 }
 

@@ -48,7 +48,7 @@ pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
     let selection = Selection::new(&arguments.paths.paths)?;
     let mut workspace = selection.load(options)?;
     let policy = Policy { allowed, prefers_conversion: arguments.prefer == Preference::Convert };
-    let earlier_secrets = workspace.secrets();
+    let earlier_secrets = arguments.diff.then(|| workspace.secrets());
     let repaired = workspace.fix_all(|path| selection.contains(path), policy);
     let versions: Vec<_> = repaired
         .originals
@@ -63,13 +63,15 @@ pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
     let report = Report::new(&workspace, &selection.current_folder, |path| selection.contains(path));
 
     let mut stdout = std::io::stdout();
-    if arguments.diff {
+    if let Some(earlier_secrets) = earlier_secrets {
         let (secrets, mut is_masked) = (workspace.secrets(), false);
         for (before, after) in &versions {
             let name = relative_path(&before.path, &selection.current_folder);
-            let shown = diff(&name, &earlier_secrets.masked(before), &secrets.masked(after));
-            is_masked |= shown != diff(&name, &before.text, &after.text);
-            write!(stdout, "{shown}")?;
+            let masked = diffs(&name, &earlier_secrets.masked(before), &secrets.masked(after));
+            // With less context it may hold no Secret, and then it can be applied.
+            let whole = diffs(&name, &before.text, &after.text).into_iter().find(|it| masked.contains(it));
+            is_masked |= whole.is_none();
+            write!(stdout, "{}", whole.as_ref().unwrap_or(&masked[0]))?;
         }
         if is_masked {
             eprintln!(
@@ -88,7 +90,9 @@ pub fn run(arguments: &Arguments, options: &Options) -> Result<ExitCode> {
     Ok(report.exit_code())
 }
 
-fn diff(name: &str, before: &str, after: &str) -> String {
+/// With three lines of context, two and one. With none, `git apply` puts new lines at the end of the file.
+fn diffs(name: &str, before: &str, after: &str) -> [String; 3] {
     let side = |letter, text: &str| if text.is_empty() { "/dev/null".into() } else { format!("{letter}/{name}") };
-    TextDiff::from_lines(before, after).unified_diff().header(&side('a', before), &side('b', after)).to_string()
+    let (diff, old, new) = (TextDiff::from_lines(before, after), side('a', before), side('b', after));
+    [3, 2, 1].map(|lines| diff.unified_diff().context_radius(lines).header(&old, &new).to_string())
 }

@@ -65,8 +65,8 @@ fn render(report: &Report, diagnostic: &Diagnostic, secrets: &Secrets) -> String
         let lines = report.lines.of(span.file);
         let (excerpt, range) = first_line(&lines.file.text, span);
         let line_start = span.start as usize - range.start;
-        let line = Span::new(span.file, line_start..line_start + excerpt.len());
-        let is_private = || secrets.overlap(line) || may_show_secret(finding, excerpt, &lines.file);
+        let line = line_start..line_start + excerpt.len();
+        let is_private = || secrets.overlap(&lines.file, line) || may_show_secret(finding, excerpt, &lines.file);
         if excerpt.is_empty() || excerpt.len() > LONGEST_EXCERPT || is_private() {
             let origin =
                 annotate_snippets::Origin::path(path).line(start.line as usize).char_column(start.column as usize);
