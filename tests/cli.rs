@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
+use crate::delivery::{CRD, OVEN, kustomization};
 use crate::support::{KUBESTAGE, Project, repository};
 
 const REMOVED: &str = "apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: {name: nightly}\n";
@@ -178,6 +179,41 @@ fn ignore_files_apply_from_the_top_of_the_repository_down() {
     assert_eq!(project.faults(), ["a/kept.yml:1 error removed-api", "a/top.yaml:1 error removed-api"]);
     assert!(printed(&project, &["check", "a"]).1.contains("2 errors"));
     assert!(printed(&project, &["check", "a/build", "a/b.yml"]).1.contains("2 errors"));
+}
+
+#[test]
+#[cfg(unix)]
+fn the_ignore_file_of_a_home_folder_hides_no_project_in_it() {
+    let project = Project::new(&format!("//- /../.gitignore\n*\n//- /a.yaml\n{REMOVED}"));
+    let mut check = project.command(KUBESTAGE);
+    check.env("HOME", project.root.parent().unwrap()).args(["check", "--no-cluster"]);
+    assert_eq!(check.output().unwrap().status.code(), Some(1));
+}
+
+/// Five Kustomizations that lack an edge to one installer.
+fn crowd() -> Project {
+    let consumer = |it| format!("//- /cluster/{it}.yaml\n{}//- /{it}/a.yaml\n{OVEN}", kustomization(it, ""));
+    let consumers = ["a", "b", "c", "d", "e"].map(consumer).concat();
+    Project::new(&format!("//- /cluster/crds.yaml\n{}//- /crds/a.yaml\n{CRD}{consumers}", kustomization("crds", "")))
+}
+
+#[test]
+fn a_shared_finding_outlives_the_silence_of_its_first_place() {
+    let ignored = format!("//- /a/a.yaml\n# kubestage: ignore[missing-dependency]\n{OVEN}");
+    for silence in [&ignored, "//- /kubestage.toml\nexclude = [\"/a/a.yaml\"]\n"] {
+        let project = crowd();
+        project.add(silence);
+        assert_eq!(project.faults(), ["b/a.yaml:2 warning missing-dependency"]);
+        assert!(printed(&project, &["check"]).1.contains("3 more places"));
+    }
+}
+
+#[test]
+fn a_path_gets_its_share_of_a_finding_and_of_the_repair() {
+    let project = crowd();
+    assert!(printed(&project, &["check", "--format", "github", "d"]).1.starts_with("::warning file=d/a.yaml"));
+    assert!(printed(&project, &["fix", "d", "e"]).1.contains("0 warnings"));
+    assert_eq!(project.faults(), ["a", "b", "c"].map(|it| format!("{it}/a.yaml:2 warning missing-dependency")));
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod loading;
 
 use serde_json::json;
 
+use crate::delivery::{CRD, OVEN};
 use crate::support::client::{Client, range};
 use crate::support::{KUBESTAGE, Project};
 
@@ -104,6 +105,30 @@ fn watched_files_come_and_go_unless_they_are_ignored() {
     std::fs::remove_file(project.root.join("release.tf")).unwrap();
     changed(&mut client, &["new", "release.tf"]);
     client.expect(&[]);
+}
+
+#[test]
+fn an_ignored_folder_of_crds_is_followed_too() {
+    let settings = "//- /.gitignore\nbuild\n//- /kubestage.toml\ncrds = [\"build\"]\n";
+    let project = Project::new(&format!("{settings}//- /build/crd.yaml\n{CRD}//- /oven.yaml\n{OVEN}"));
+    let mut client = Client::start(&project);
+    client.request("workspace/symbol", json!({"query": ""}));
+    project.write("build/crd.yaml", CRD.replace("name: v1", "name: v2"));
+    client.expect(&["oven.yaml:1 version-not-served"]);
+}
+
+#[test]
+fn an_open_file_shows_a_cause_that_is_first_reported_elsewhere() {
+    let (project, follower) =
+        (faulty(), OBJECT.replace("scaler\" {", "next\" {\n  depends_on = [kubectl_manifest.scaler]"));
+    project.write("next.tf", &follower);
+    let mut client = Client::start(&project);
+    client.expect(&[FAULT]);
+    client.open("next.tf", &follower);
+    client.expect(&["next.tf:1 missing-dependency", FAULT]);
+    assert_eq!(client.code_actions("next.tf", 0)[0]["isPreferred"], true);
+    client.notify("textDocument/didClose", json!({"textDocument": {"uri": client.uri("next.tf")}}));
+    client.expect(&[FAULT]);
 }
 
 #[test]

@@ -93,7 +93,8 @@ impl Discovery {
         let mut stale: Vec<_> = self.scans.iter_mut().filter(|(_, scan)| !is_current(scan)).collect();
         if reach == Reach::OpenManifests {
             let is_urgent = |path: &Path| is_named_for_a_tool(path) || files.is_unsaved(path);
-            let urgent: Vec<bool> = stale.par_iter().map(|(path, _)| is_urgent(&path.0)).collect();
+            // An old scan cannot wait, since the next update no longer knows that its file has changed.
+            let urgent: Vec<bool> = stale.par_iter().map(|(path, old)| old.is_some() || is_urgent(&path.0)).collect();
             if urgent.iter().filter(|it| **it).count() * PLAIN_PER_NAMED < stale.len() {
                 stale = stale.into_iter().zip(urgent).filter_map(|(it, is_urgent)| is_urgent.then_some(it)).collect();
             }

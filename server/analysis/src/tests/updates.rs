@@ -76,6 +76,17 @@ fn loading_in_steps_ends_as_loading_at_once_does() {
 }
 
 #[test]
+fn a_closed_file_that_changes_before_an_early_step_is_not_forgotten() {
+    let (Fixture { workspace, .. }, path) = (&mut saved(&[0, 4]), Path::new("/1.yaml"));
+    workspace.set_unsaved(path, String::new());
+    workspace.update_up_to(Reach::Definitions);
+    workspace.drop_unsaved(path);
+    workspace.update_up_to(Reach::OpenManifests);
+    workspace.update();
+    assert_eq!(workspace.diagnostics(|_| true).len(), 1);
+}
+
+#[test]
 fn forgetting_clean_manifests_changes_no_count() {
     let unknown = text(3).replace("example.com", "example.net");
     let all = format!("//- /a.yaml\n{}//- /b.yaml\n{}---\n{}//- /c.yaml\n{unknown}", text(0), text(3), text(3));

@@ -21,15 +21,23 @@ struct Disk {
 pub fn load(roots: &[Root], options: &Options) -> Workspace {
     let mut workspace =
         Workspace::new(Arc::new(Disk { roots: roots.iter().map(|root| root.path.clone()).collect() }), options);
-    let for_crds = Root::outermost(options.crd_paths.iter().map(PathBuf::as_path));
-    roots.iter().chain(&for_crds).for_each(|root| add_tree(&mut workspace, root));
+    with_crd_paths(roots, options).iter().for_each(|root| add_tree(&mut workspace, root));
     workspace
+}
+
+/// All that is listed. The paths for CRDs are roots of their own, since they are read even if they are ignored.
+pub fn with_crd_paths(roots: &[Root], options: &Options) -> Vec<Root> {
+    [roots, &Root::outermost(options.crd_paths.iter().map(PathBuf::as_path))].concat()
 }
 
 /// The repository around a resolved path. A home folder under version control is not one.
 pub fn repository_around(path: &Path) -> Option<&Path> {
+    ancestors_below_home(path).find(|folder| folder.join(".git").exists())
+}
+
+fn ancestors_below_home(path: &Path) -> impl Iterator<Item = &Path> {
     let home = std::env::home_dir();
-    path.ancestors().take_while(|folder| Some(*folder) != home.as_deref()).find(|folder| folder.join(".git").exists())
+    path.ancestors().take_while(move |folder| Some(*folder) != home.as_deref())
 }
 
 /// Resolves the symbolic links in as much of the path as exists.

@@ -94,7 +94,9 @@ fn list(root: &Root, is_wanted: impl Fn(&Path) -> bool) -> Vec<Found> {
 /// The `ignore` crate's own walk reads an ignore file through a link, even one to a device that never ends.
 fn files(root: &Root, is_wanted: impl Fn(&Path) -> bool) -> Vec<Found> {
     let top = super::repository_around(&root.path);
-    let above = root.path.ancestors().skip(1).take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
+    // A home folder under version control often ignores `*`.
+    let above =
+        super::ancestors_below_home(&root.path).skip(1).take_while(|it| top.is_none_or(|top| it.starts_with(top)));
     let rules = Vec::from_iter(above).into_iter().rev().filter_map(rules_in).collect();
     let mut walk = Walk { is_wanted: &is_wanted, is_shallow: root.is_shallow, rules, found: Vec::new() };
     if root.path.is_file() {

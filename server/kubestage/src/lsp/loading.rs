@@ -65,7 +65,8 @@ impl Session {
         }
         self.load_time = loading.started.elapsed().ok();
         if let Some((roots, _)) = self.loaded.as_ref().filter(|_| !self.abilities.watches_files) {
-            self.poller = Some(Poller::start(roots.clone(), loading.started, self.jobs.clone()));
+            let roots = disk::with_crd_paths(roots, &self.options);
+            self.poller = Some(Poller::start(roots, loading.started, self.jobs.clone()));
         }
     }
 

@@ -156,7 +156,8 @@ impl Session {
         // A changed symbolic link is the link itself, so only the folder above is resolved.
         let resolve = |path: PathBuf| Some(disk::resolve_existing_part(path.parent()?).join(path.file_name()?));
         let paths = uris.into_iter().filter_map(|uri| resolve(documents::written_path(&uri)?));
-        self.refresh_paths(paths.filter(|path| !path.iter().any(|part| part == ".git")).collect());
+        let matters = |path: &PathBuf| !path.iter().any(|part| part == ".git") || disk::decides_what_is_loaded(path);
+        self.refresh_paths(paths.filter(matters).collect());
     }
 
     pub fn refresh_paths(&mut self, paths: Vec<PathBuf>) {
@@ -164,7 +165,7 @@ impl Session {
         if paths.iter().any(|path| disk::decides_what_is_loaded(path)) {
             self.loaded = None;
         } else if let Some((roots, _)) = &self.loaded {
-            disk::refresh(&mut self.workspace, roots, paths);
+            disk::refresh(&mut self.workspace, &disk::with_crd_paths(roots, &self.options), paths);
         }
     }
 
