@@ -45,9 +45,33 @@ pub fn from_number(number: f64, span: Span) -> Value {
     )
 }
 
+/// A tuple or an object as a list or a map, whose members have one type: beside a string, scalars become strings.
+pub fn unified(collection: &Value) -> Value {
+    let members = || collection.items().iter().chain(collection.entries().iter().map(|entry| &entry.value));
+    let is_nested = members().any(|it| matches!(it.data, Data::List(_) | Data::Map(_)));
+    if !is_nested && members().any(is_string) { with_strings(collection) } else { collection.clone() }
+}
+
+pub fn is_string(value: &Value) -> bool {
+    matches!(value.data, Data::Str(_) | Data::Text(_))
+}
+
+/// The collection with each scalar member as a string.
+pub fn with_strings(collection: &Value) -> Value {
+    let member = |value: &Value| to_string(value).unwrap_or_else(|| value.clone());
+    let converted = match &collection.data {
+        Data::List(items) => Value::list(items.iter().map(member), collection.span),
+        Data::Map(entries) => {
+            Value::map(entries.iter().map(|it| Entry { value: member(&it.value), ..it.clone() }), collection.span)
+        }
+        _ => return collection.clone(),
+    };
+    converted.opened(collection.open).delayed(collection.late)
+}
+
 /// The items without repeats, and sorted if they are strings or numbers.
 pub fn to_set(list: &Value) -> Value {
-    let mut items = distinct(list.items());
+    let mut items = distinct(unified(list).items());
     if items.iter().all(|item| item.as_str().is_some()) {
         items.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
     } else if items.iter().all(|item| item.as_float().is_some()) {
@@ -79,12 +103,12 @@ impl Evaluator<'_> {
             ("bool", ..) => boolean(value).map(|it| Value::bool(it, span)),
             ("list" | "set", Some(inner), Data::List(items)) => {
                 let list = Value::list(items.iter().map(|item| self.constrain(item, inner)), span);
-                Some(if name == "set" { to_set(&list) } else { list })
+                Some(if name == "set" { to_set(&list) } else { unified(&list) })
             }
-            ("map", Some(inner), Data::Map(entries)) => Some(Value::map(
+            ("map", Some(inner), Data::Map(entries)) => Some(unified(&Value::map(
                 entries.iter().map(|it| Entry { value: self.constrain(&it.value, inner), ..it.clone() }),
                 span,
-            )),
+            ))),
             ("object", Some(attributes), Data::Map(_)) => Some(Value::map(
                 attributes.members().iter().filter_map(|(key, it)| self.attribute(value, key, it)),
                 span,

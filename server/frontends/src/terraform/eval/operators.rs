@@ -1,4 +1,4 @@
-use kubestage_syntax::hcl::{Expr, Operator};
+use kubestage_syntax::hcl::{Expr, ExprKind, Operator};
 use kubestage_syntax::{Data, Span, Text, Value};
 
 use super::{Evaluator, convert, either};
@@ -48,6 +48,7 @@ impl Evaluator<'_> {
             Some(holds) => {
                 let (taken, other) = if holds { (then, otherwise) } else { (otherwise, then) };
                 let value = self.eval(taken);
+                let value = self.converted_to_fit(value, other);
                 let is_empty_text = value.as_str() == Some("");
                 let is_off = self.session.supposes_on && (is_nothing(&value) || is_empty_text);
                 let has_lines = |it: &Value| Text::of(it).is_some_and(|text| text.as_str().contains('\n'));
@@ -69,6 +70,23 @@ impl Evaluator<'_> {
             },
         };
         value.delayed(condition.late)
+    }
+
+    /// Both branches of a condition have one type. That of the `other` counts only where it is seen without reading files.
+    fn converted_to_fit(&mut self, value: Value, other: &Expr) -> Value {
+        let is_convertible = matches!(value.data, Data::Bool(_) | Data::Int(_) | Data::Float(_));
+        let wants_string = match &other.kind {
+            ExprKind::Object(members) if members.is_empty() => return convert::unified(&value),
+            ExprKind::Tuple(items) if items.is_empty() && !value.set => return convert::unified(&value),
+            _ if !is_convertible => false,
+            ExprKind::Literal(literal) => convert::is_string(literal),
+            ExprKind::Template(parts) => parts.len() > 1,
+            ExprKind::Variable(name, _) if name == "var" => {
+                self.attempt(other).is_some_and(|it| convert::is_string(&it))
+            }
+            _ => false,
+        };
+        wants_string.then(|| convert::to_string(&value)).flatten().unwrap_or(value)
     }
 
     /// Without a result, the operation is Unknown if an operand is, and has failed otherwise.

@@ -75,6 +75,18 @@ const KNOWN: &[(&str, &str)] = &[
         r#"[tostring(true), tonumber("2"), tobool("false"), max(1, 2), ceil(1.2), sum([1, 2]), sort(["b", "a"])]"#,
         r#"["true",2,false,2,2,3,["a","b"]]"#,
     ),
+    (
+        r#"[tomap({ a = 1, b = "x" }), tomap({ a = 1 }), tolist([true, "a"]), toset([1, "1"]), distinct([1, "a"])]"#,
+        r#"[{"a":"1","b":"x"},{"a":1},["true","a"],["1"],["1","a"]]"#,
+    ),
+    (
+        r#"[coalesce(1, "a"), coalesce(1, 2), compact([1]), sort([2, 1]), base64encode(1)]"#,
+        r#"["1",1,["1"],["1","2"],"MQ=="]"#,
+    ),
+    (
+        r#"[true ? 1 : "a", false ? "a${1}" : 1, true ? 1 : null, true ? { a = 1, b = "x" } : {}, true ? [1, "a"] : []]"#,
+        r#"["1","1",1,{"a":"1","b":"x"},["1","a"]]"#,
+    ),
 ];
 
 /// `opaque` is a value that we cannot work out, and `late` one that Terraform learns while applying.

@@ -17,21 +17,23 @@ impl Evaluator<'_> {
         let numbers = |values: &[Value]| values.iter().map(convert::number).collect::<Option<Vec<f64>>>();
         let number = |result: Option<f64>| result.map(|it| convert::from_number(it, span));
         Called::Gave(match (name, arguments) {
-            ("sensitive" | "nonsensitive" | "ephemeralasnull" | "tomap", [value]) => Some(value.clone()),
+            ("sensitive" | "nonsensitive" | "ephemeralasnull", [value]) => Some(value.clone()),
+            ("tomap", [map]) => Some(convert::unified(map)),
             ("tostring" | "tonumber" | "tobool", [value]) if value.is_null() => Some(value.clone()),
             ("tostring", [value]) => convert::to_string(value),
             ("tonumber", [value]) => number(convert::number(value)),
             ("tobool", [value]) => convert::boolean(value).map(|it| Value::bool(it, span)),
             ("toset", [list]) => list.as_list().map(|_| convert::to_set(list)),
-            ("tolist", [list]) => list_like(list, list.items().to_vec()),
+            ("tolist", [list]) => list_like(list, convert::unified(list).items().to_vec()),
             ("reverse", [list]) => list_like(list, list.items().iter().rev().cloned().collect()),
-            ("distinct", [list]) => list_like(list, convert::distinct(list.items())),
+            ("distinct", [list]) => list_like(list, convert::distinct(convert::unified(list).items())),
             ("sort", [list]) => {
-                let mut items = list.items().to_vec();
+                let mut items = convert::with_strings(list).items().to_vec();
                 items.sort_by_cached_key(convert::string);
                 list_like(list, items)
             }
             ("compact", [list]) => {
+                let list = &convert::with_strings(list);
                 let kept = list.items().iter().filter(|item| !item.is_null() && item.as_str() != Some(""));
                 let may_shrink = list.items().iter().any(|item| matches!(item.data, Data::Unknown(_)));
                 list_like(list, kept.cloned().collect()).map(|it| it.opened(may_shrink))
@@ -114,7 +116,7 @@ impl Evaluator<'_> {
                 if matches!(first.data, Data::Unknown(_)) {
                     Value::unknown(span).delayed(first.late)
                 } else {
-                    first.clone()
+                    convert::to_string(first).filter(|_| values.iter().any(convert::is_string)).unwrap_or(first.clone())
                 }
             }),
             ("coalescelist", lists) => {

@@ -8,7 +8,7 @@ use kubestage_syntax::yaml::{self, Dialect, Document};
 use kubestage_syntax::{Entry, Span, SyntaxError, Text, Value, limits};
 
 use super::Called;
-use crate::terraform::eval::{Evaluator, Session, without_stand_ins};
+use crate::terraform::eval::{Evaluator, Session, convert, without_stand_ins};
 
 impl Evaluator<'_> {
     pub(super) fn encoding_function(&mut self, name: &str, arguments: &[Value], span: Span) -> Called {
@@ -36,7 +36,7 @@ impl Evaluator<'_> {
             }),
             "jsonencode" => encoded(Text::push_json),
             "yamlencode" | "manifest_encode" => encoded(|text, value| push_yaml(text, value, 0)),
-            "base64encode" => value.as_str().map(|it| Value::str(BASE64_STANDARD.encode(it), span)),
+            "base64encode" => convert::string(value).map(|it| Value::str(BASE64_STANDARD.encode(it.as_bytes()), span)),
             "base64decode" => value
                 .as_str()
                 .and_then(|it| Some(Value::str(String::from_utf8(BASE64_STANDARD.decode(it).ok()?).ok()?, span))),
