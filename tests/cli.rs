@@ -217,6 +217,54 @@ fn a_path_gets_its_share_of_a_finding_and_of_the_repair() {
 }
 
 #[test]
+fn a_split_rebases_each_path_once_and_no_name_with_it() {
+    let project = Project::new(&format!(
+        r#"//- /crd.yaml
+{CRD}//- /web/a.yaml
+{OVEN}//- /main.tf
+resource "kubectl_manifest" "crd" {{
+  yaml_body = file("crd.yaml")
+}}
+locals {{
+  app   = "web"
+  file  = "./web/a.yaml"
+  files = ["${{path.module}}/web/a.yaml"]
+}}
+resource "kubernetes_manifest" "a" {{
+  manifest = merge(yamldecode(file("${{local.app}}/a.yaml")), {{ metadata = {{ name = local.app }} }})
+}}
+resource "kubernetes_manifest" "b" {{
+  for_each = {{ a = "${{path.module}}/web/a.yaml" }}
+  manifest = yamldecode(file(each.value))
+}}
+resource "kubernetes_manifest" "c" {{
+  for_each = toset(local.files)
+  manifest = yamldecode(file(each.value))
+}}
+resource "kubernetes_manifest" "d" {{
+  manifest = yamldecode(file(local.file))
+}}
+"#
+    ));
+    assert!(printed(&project, &["fix", "--unsafe"]).1.contains("move 4 blocks"));
+    assert!(project.read("stage-2/main.tf").contains("= \"web\"\n"));
+    assert_eq!(project.report()["summary"]["unevaluated"], 0);
+    assert_eq!(project.faults(), [""; 0]);
+}
+
+#[test]
+fn a_map_of_any_type_gives_strings_beside_a_string() {
+    let faults = |path: &str| {
+        let variable = format!("variable \"a\" {{\n  type = map(any)\n  default = {{ port = 80, path = {path} }}\n}}");
+        let manifest =
+            r#"{ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "a" }, data = { a = var.a.port } }"#;
+        let resource = format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = yamlencode({manifest})\n}}");
+        Project::new(&format!("//- /main.tf\n{variable}\n{resource}\n")).faults().len()
+    };
+    assert_eq!((faults("\"/\""), faults("1")), (0, 1));
+}
+
+#[test]
 fn a_file_that_is_listed_twice_is_not_moved_twice() {
     let project = Project::copy_of("tests/cases/kustomize/component-adds-object");
     let list = "operator/kustomization.yaml";

@@ -1,10 +1,10 @@
 //! Keeps the paths in a declaration pointing at the same files from its new folder.
 
-use kubestage_syntax::Span;
 use kubestage_syntax::hcl::{Attribute, Body, Expr, ExprKind, Part, edit};
+use kubestage_syntax::{SourceFile, Span};
 
 use super::{Refusal, Split};
-use crate::terraform::config::Kind;
+use crate::terraform::config::{Kind, is_json};
 use crate::terraform::tree::{Place, join_written};
 
 /// Arguments that take a path from the working folder, and those that may take something else.
@@ -72,7 +72,7 @@ impl Split<'_> {
             let kubeconfig = value.member("config_path").filter(|_| declaration.kind == Kind::Provider);
             paths.extend(kubeconfig.map(|it| (it, IsPath::Surely)));
             argument.value.walk(&mut |expr| match &expr.kind {
-                ExprKind::Variable(name, steps) if name == "path" => {
+                ExprKind::Variable(_, steps) if is_anchor(expr) => {
                     anchors.extend(steps.first().and_then(|it| it.attribute()).map(|it| (expr.span, it)))
                 }
                 ExprKind::Call { name, arguments, .. }
@@ -92,64 +92,81 @@ impl Split<'_> {
                 self.stages[stage].draft.replace(span, format!("\"${{path.{anchor}}}/{way}\""));
             }
         }
-        paths.into_iter().for_each(|(path, is_path)| self.rebase_relative(stage, place, path, is_path, 0));
+        paths.into_iter().for_each(|(path, is_path)| self.rebase_relative(stage, place, &file, path, is_path));
         Ok(())
     }
 
-    /// Puts `../` before a path that starts from the working folder, at the place where it starts.
-    fn rebase_relative(&mut self, stage: usize, place: Place, path: &Expr, is_path: IsPath, depth: usize) {
+    /// Puts `../` before a path that starts from the working folder. A local in it stays, since it may be a name too.
+    fn rebase_relative(&mut self, stage: usize, place: Place, file: &SourceFile, path: &Expr, is_path: IsPath) {
+        if !self.is_relative(place, path, is_path, 0) {
+            return;
+        }
+        let (written, draft) = (&file.text[path.span.range()], &mut self.stages[stage].draft);
+        if matches!(path.kind, ExprKind::Variable(..)) {
+            let quote = if is_json(file) { "\\\"" } else { "\"" };
+            draft.replace(path.span, format!("{quote}../${{{written}}}{quote}"));
+        } else if let Some(content) = written.trim_start_matches('\\').strip_prefix('"') {
+            let start = path.span.end as usize - content.len();
+            draft.replace(Span::new(file.id, start..start + if content.starts_with("./") { 2 } else { 0 }), "../");
+        }
+    }
+
+    fn is_relative(&self, place: Place, path: &Expr, is_path: IsPath, depth: usize) -> bool {
         let (tree, session) = (self.editor.tree, &self.evaluation.session);
-        let is_relative_path = |start: &str| {
+        let starts_relative = |start: &str| {
             let first = start.trim_start_matches("./").split('/').next().unwrap_or_default();
             let is_on_disk =
                 || first.contains('*') || first == ".." || session.cx.reader.resolve(&session.path(first)).is_some();
             let is_absolute = start.starts_with(['/', '~', '\\']) || first.contains(':');
             !is_absolute && !start.is_empty() && (is_path == IsPath::Surely || is_on_disk())
         };
-        let inside_quote = Span { start: path.span.start + 1, end: path.span.start + 1, ..path.span };
-        let prefix = |start: &str| {
-            (
-                Span { end: inside_quote.end + if start.starts_with("./") { 2 } else { 0 }, ..inside_quote },
-                "../".to_owned(),
-            )
-        };
-        let edit = match &path.kind {
-            ExprKind::Literal(value) => value.as_str().filter(|it| is_relative_path(it)).map(prefix),
+        match &path.kind {
+            ExprKind::Literal(value) => value.as_str().is_some_and(starts_relative),
             ExprKind::Template(parts) => match parts.first() {
-                Some(Part::Literal(start)) if start.span_of(0..0) == inside_quote => {
-                    Some(start.as_str()).filter(|it| is_relative_path(it)).map(prefix)
-                }
-                Some(Part::Interpolation(start)) => return self.rebase_relative(stage, place, start, is_path, depth),
-                _ => None,
+                Some(Part::Literal(start)) => starts_relative(start.as_str()),
+                Some(Part::Interpolation(start)) => self.is_relative(place, start, is_path, depth),
+                _ => false,
             },
             ExprKind::Variable(name, steps) if name == "local" && steps.len() == 1 && depth < DEEPEST_LOCAL => {
                 let local = steps[0].attribute().and_then(|name| tree.find(place.node, &format!("local.{name}")));
-                let value = local.and_then(|it| tree.declaration(it).local.as_ref());
-                return value
-                    .into_iter()
-                    .for_each(|local| self.rebase_relative(stage, place, &local.value, is_path, depth + 1));
+                let local = local.and_then(|it| tree.declaration(it).local.as_ref());
+                local.is_some_and(|local| self.is_relative(place, &local.value, is_path, depth + 1))
             }
-            ExprKind::Variable(name, _) if name == "var" || name == "each" => {
+            ExprKind::Variable(name, _) if place.node == 0 && (name == "var" || name == "each") => {
                 // A data source lists its matches with the folders of its pattern, which is rebased already.
                 let is_listed =
                     tree.declaration(place).references.iter().any(|it| it.is_meta() && it.address.starts_with("data."));
-                let site = self.evaluation.sites(place).into_iter().next();
-                let value = site.and_then(|site| {
-                    Some(
-                        self.evaluation
-                            .within(site, self.evaluation.repetition(site).instances.first()?, |it| it.eval(path)),
-                    )
+                let value = self.evaluation.sites(place).into_iter().next().and_then(|site| {
+                    let repetition = self.evaluation.repetition(site);
+                    Some(self.evaluation.within(site, repetition.instances.first()?, |it| it.eval(path)))
                 });
-                let is_relative = place.node == 0
-                    && !is_listed
-                    && value.is_some_and(|value| value.as_str().is_some_and(is_relative_path));
-                let file = self.editor.file_of(place).filter(|_| is_relative);
-                file.map(|file| (path.span, format!("\"../${{{}}}\"", &file.text[path.span.range()])))
+                let is_anchored =
+                    |start: &str| name == "each" && start.starts_with("./") && self.repeats_over_anchor(place);
+                !is_listed
+                    && value.is_some_and(|it| it.as_str().is_some_and(|it| starts_relative(it) && !is_anchored(it)))
             }
-            _ => None,
-        };
-        edit.into_iter().for_each(|(span, text)| self.stages[stage].draft.replace(span, text));
+            _ => false,
+        }
     }
+
+    /// Whether `for_each` or a local behind it has `path.module` or its like, which is rebased where it stands.
+    fn repeats_over_anchor(&self, place: Place) -> bool {
+        let (tree, declaration) = (self.editor.tree, self.editor.tree.declaration(place));
+        let has_anchor = |attribute: &Attribute| {
+            let mut is_found = false;
+            attribute.value.walk(&mut |expr| is_found |= is_anchor(expr));
+            is_found
+        };
+        let references = declaration.references.iter().filter(|it| it.argument == "for_each");
+        let inputs = references.filter_map(|it| tree.target(place.node, it));
+        let local = |place: Place| tree.declaration(place).local.as_ref();
+        declaration.repetition().is_some_and(has_anchor)
+            || tree.search(inputs, |it| local(it).is_some(), |it| local(it).is_some_and(|it| has_anchor(it))).is_some()
+    }
+}
+
+fn is_anchor(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Variable(name, _) if name == "path")
 }
 
 fn collect_arguments<'a>(body: &'a Body, is_chosen: &dyn Fn(&str) -> bool, arguments: &mut Vec<&'a Attribute>) {
