@@ -97,3 +97,16 @@ fn a_program_with_too_many_resources() {
     let loops = "for b in range(999):\n  for c in range(21):\n    k8s.core.v1.Namespace(f'{b}-{c}')";
     assert_stopped(&python(loops), "too many resources");
 }
+
+#[test]
+fn only_the_first_eight_stacks_are_checked() {
+    let with_fault_in = |faulty: usize| {
+        let stack =
+            |it| format!("//- /Pulumi.s{it}.yaml\nconfig: {{a:name: {}}}\n", if it == faulty { "A_B" } else { "a" });
+        let program = "//- /Pulumi.yaml\nname: a\nruntime: yaml\nconfig: {name: {type: string}}\nresources:\n  \
+            a: {type: 'kubernetes:core/v1:Namespace', properties: {metadata: {name: '${name}'}}}\n";
+        check(&Project::new(&(String::from_iter((1..=9).map(stack)) + program)))
+    };
+    assert!(with_fault_in(8).contains("metadata.name"));
+    assert_eq!(with_fault_in(9), "");
+}

@@ -61,3 +61,24 @@ fn a_chain_of_more_terragrunt_units_than_a_run_takes() {
     let chain = numbered(2100, "//- /u§/terragrunt.hcl\ndependencies { paths = [\"../u¶\"] }\n");
     assert_eq!(check(&Project::new(&chain)), "");
 }
+
+#[test]
+fn a_split_has_at_most_32_stages() {
+    // Each object needs the CRD before it, and the next CRD waits for the object.
+    let link = r#"resource "kubectl_manifest" "c§" {
+  yaml_body = yamlencode({ apiVersion = "apiextensions.k8s.io/v1", kind = "CustomResourceDefinition",
+    metadata = { name = "as.g§.test" }, spec = { group = "g§.test", scope = "Cluster", names = { kind = "A", plural = "as" },
+    versions = [{ name = "v1", served = true, storage = true, schema = { openAPIV3Schema = { type = "object" } } }] } })
+  depends_on = [kubernetes_manifest.o§]
+}
+resource "kubernetes_manifest" "o¶" {
+  manifest = { apiVersion = "g§.test/v1", kind = "A", metadata = { name = "a" } }
+}
+"#;
+    let first_fix = |links| {
+        let chain = numbered(links, link).replace("[kubernetes_manifest.o0]", "[]");
+        Project::new(&format!("//- /main.tf\n{chain}")).report()["diagnostics"][0]["fixes"][0]["title"].to_string()
+    };
+    assert!(first_fix(31).contains("Split into 32 stages"));
+    assert!(first_fix(32).contains("Convert"));
+}

@@ -30,6 +30,19 @@ fn accept(fixture: &str, label: &str) -> String {
 }
 
 #[test]
+fn a_list_of_more_than_200_kinds_is_cut_and_narrows_as_one_types() {
+    let crd = |it| {
+        CRD.replace("crd.yaml", &format!("{it}.yaml"))
+            .replace("Pool", &format!("Pool{it}x"))
+            .replace("pools", &format!("p{it}"))
+    };
+    let crds = String::from_iter((0..250).map(crd));
+    let kinds = |typed: &str| labels(&format!("{crds}//- /a.yaml\napiVersion: example.com/v1\nkind: {typed}‸\n"));
+    assert_eq!(kinds("").len(), 200);
+    assert_eq!(kinds("Pool249"), ["Pool249x"]);
+}
+
+#[test]
 fn fields_are_the_same_in_every_language_with_required_ones_first() {
     let places = [
         format!("{YAML}spec:\n  size: 1\n  ‸"),

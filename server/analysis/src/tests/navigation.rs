@@ -117,3 +117,11 @@ fn objects_are_symbols() {
     );
     assert_eq!(names(fixture.workspace.search_symbols("so/w")), ["ScaledObject/web"]);
 }
+
+#[test]
+fn a_search_gives_the_best_500_symbols() {
+    let object = |it| format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a{it}}}}}\n");
+    let workspace = Fixture::new(&format!("//- /a.yaml\n{}", String::from_iter((0..600).rev().map(object)))).workspace;
+    let symbols = workspace.search_symbols("a");
+    assert_eq!((symbols.len(), symbols[0].name.as_str()), (500, "ConfigMap/a9"));
+}
