@@ -108,6 +108,7 @@ fn edit_and_probe(system: &mut MemoryFileSystem, mutator: &Mutator, random: &mut
         workspace.update();
         probe::findings(&workspace);
         probe::repairs(&workspace);
+        probe::masks(&workspace, file);
         probe::requests(&workspace, file, place, random);
         may_remember |= probe::is_broken_program(&workspace, file);
     }

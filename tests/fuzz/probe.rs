@@ -27,6 +27,12 @@ pub fn repairs(workspace: &Workspace) {
     }
 }
 
+/// A diff keeps its line numbers when Secrets are masked.
+pub fn masks(workspace: &Workspace, file: FileId) {
+    let file = workspace.files().get_or_empty(file);
+    assert_eq!(workspace.secrets().masked(&file).lines().count(), file.text.lines().count());
+}
+
 pub fn before_update(workspace: &Workspace, file: FileId, offset: u32) {
     assert_insertable(workspace, workspace.complete_before_update(file, offset));
 }
