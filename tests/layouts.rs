@@ -339,3 +339,238 @@ fn the_options_of_kubectl_decide_what_the_server_accepts() {
     assert_eq!(with("--validate=false", MISSPELT), ["a.yaml:4 warning schema"]);
     assert_eq!(with("--validate=false --server-side", MISSPELT), ["a.yaml:4 error schema"]);
 }
+
+#[test]
+fn what_a_test_takes_in_is_judged_as_if_there_were_no_test() {
+    let chart = "{apiVersion: v2, name: a, version: 1.0.0";
+    let files = format!(
+        "//- /web/kustomization.yaml\nresources: [a.yaml]\n//- /web/a.yaml\n{INCOMPLETE}//- /loose.yaml\n{INCOMPLETE}\
+         //- /chart/Chart.yaml\n{chart}}}\n//- /chart/templates/a.yaml\n{INCOMPLETE}"
+    );
+    let tests = [
+        "//- /tests/kustomization.yaml\nresources: [../web]\n".to_owned(),
+        "//- /test/e2e/kustomization.yaml\nresources: [../../loose.yaml]\n".into(),
+        format!("//- /tests/Chart.yaml\n{chart}, dependencies: [{{name: a, repository: \"file://../chart\"}}]}}\n"),
+        "//- /tests/helmfile.yaml\nreleases: [{name: a, chart: ../chart}]\n".into(),
+        format!("//- /tests/a.yaml\n{}", application("a", &folder("web"), 0)),
+    ];
+    let expected = faults(&files);
+    assert_eq!(expected.len(), 3);
+    for test in tests {
+        assert_eq!(faults(&format!("{files}{test}")), expected, "{test}");
+    }
+}
+
+#[test]
+fn a_fixture_that_names_the_real_cluster_does_not_take_its_place() {
+    let (crds, apps) = (kustomization("crds", ""), kustomization("apps", ""));
+    let files = format!("//- /cluster/a.yaml\n{crds}{apps}//- /crds/a.yaml\n{CRD}//- /apps/a.yaml\n{OVEN}");
+    for path in ["tests/a.yaml", "policies/flux/tests/a.yaml"] {
+        let found = faults(&format!("{files}//- /{path}\n{}", kustomization("cluster", "")));
+        assert_eq!(found, ["apps/a.yaml:2 warning missing-dependency"], "{path}");
+    }
+}
+
+#[test]
+fn a_folder_that_only_sounds_like_tests_is_deployed() {
+    for (path, more) in [
+        ("overlays/e2e/a.yaml", ""),
+        ("clusters/golden/a.yaml", ""),
+        ("apps/contests/a.yaml", ""),
+        ("k8s/test/a.yaml", "//- /k8s/prod-eu/notes\n"),
+        ("k8s/test/a.yaml", "//- /k8s/test/flux-system/gotk-sync.yaml\n"),
+    ] {
+        assert_eq!(faults(&format!("//- /{path}\n{MISSPELT}{more}")), [format!("{path}:4 error schema")]);
+    }
+}
+
+#[test]
+fn the_input_of_a_function_is_not_applied() {
+    let function = "apiVersion: a.example.org/v1\nkind: Check\n\
+                    metadata: {annotations: {config.kubernetes.io/function: \"container: {image: a}\"}}\n";
+    for (path, more) in [("a.yaml", function), ("functions/examples/check/a.yaml", "")] {
+        let project = Project::new(&format!("//- /{path}\n{MISSPELT}---\n{more}"));
+        assert_eq!(project.findings(), [format!("{path}:4 information schema")]);
+    }
+}
+
+/// The CRD of Oven, with `spec` as the schema of that field.
+fn crd_with(spec: &str) -> String {
+    CRD.replace("{type: object}", &format!("{{type: object, required: [spec], properties: {{spec: {spec}}}}}"))
+}
+
+#[test]
+fn a_crd_that_only_a_test_has_decides_nothing() {
+    let (crd, oven) = (crd_with("{type: object}"), format!("{OVEN}spec: {{heat: 1}}\n"));
+    for (oven, fault) in
+        [(oven.clone(), "4 error schema"), (oven.replace("/v1", "/v1beta1"), "1 error version-not-served")]
+    {
+        let with = |folder| faults(&format!("//- /{folder}/crd.yaml\n{crd}//- /oven.yaml\n{oven}"));
+        assert_eq!(with("crds"), [format!("oven.yaml:{fault}")]);
+        assert_eq!(with("test/external"), NOTHING);
+    }
+}
+
+#[test]
+fn a_distant_copy_of_a_crd_does_not_rule_out_a_later_version() {
+    let with = |folder, version| {
+        faults(&format!("//- /{folder}/crd.yaml\n{CRD}//- /shop/apps/a.yaml\n{}", OVEN.replace("/v1", version)))
+    };
+    let refused = ["shop/apps/a.yaml:1 error version-not-served"];
+    assert_eq!(with("archive/crds", "/v2"), NOTHING);
+    assert_eq!(with("shop/crds", "/v2"), refused);
+    assert_eq!(with("archive/crds", "/v1beta1"), refused);
+}
+
+#[test]
+fn a_sample_that_was_never_filled_in_fails_no_check_unless_it_is_applied() {
+    let (crd, sample) = (crd_with("{type: object}"), OVEN.replace("deck", "oven-sample"));
+    let with = |spec| Project::new(&format!("//- /crd.yaml\n{crd}//- /samples/a.yaml\n{sample}spec: {spec}\n"));
+    assert_eq!(with("").findings(), ["samples/a.yaml:2 information schema"]);
+    assert_eq!(with("{heat: 1}").faults(), ["samples/a.yaml:4 error schema"]);
+    let project = with("{foo: bar}");
+    assert_eq!(project.findings(), ["samples/a.yaml:4 information schema"]);
+    project.write("up.sh", "kubectl apply -f samples\n");
+    assert_eq!(project.faults(), ["samples/a.yaml:4 error schema"]);
+}
+
+#[test]
+fn what_one_map_lacks_is_one_finding_and_gaps_everywhere_make_a_fragment() {
+    let part =
+        "{type: object, required: [i, j, k], properties: {i: {type: string}, j: {type: string}, k: {type: string}}}";
+    let crd = crd_with(&format!("{{type: object, properties: {{a: {part}, b: {part}, c: {part}}}}}"));
+    let with = |spec| Project::new(&format!("//- /crd.yaml\n{crd}//- /oven.yaml\n{OVEN}spec: {spec}\n"));
+    assert_eq!(with("{a: {}}").faults(), ["oven.yaml:4 error schema"]);
+    assert!(first_message(&with("{a: {}}")).ends_with("`spec.a.i` is required. So are `j` and `k`."));
+    let fragment = with("{a: {}, b: {}, c: {}}");
+    assert_eq!(fragment.faults(), NOTHING);
+    fragment.write("up.sh", "kubectl apply -f oven.yaml\n");
+    assert_eq!(fragment.faults().len(), 3);
+}
+
+#[test]
+fn an_object_of_flux_that_is_switched_off_may_get_its_fields_from_a_patch() {
+    let crd = crd_with("{type: object}").replace("bakery.example.org", "image.toolkit.fluxcd.io");
+    let object = OVEN.replace("bakery.example.org", "image.toolkit.fluxcd.io");
+    let with = |path: &str| {
+        let apps = kustomization("apps", "").replace("./apps", path);
+        faults(&format!("//- /crd.yaml\n{crd}//- /cluster/a.yaml\n{apps}//- /apps/off/a.yaml\n{object}"))
+    };
+    assert_eq!(with("./apps/on"), NOTHING);
+    assert_eq!(with("./other/on"), ["apps/off/a.yaml:2 error schema"]);
+}
+
+#[test]
+fn a_target_for_a_used_cluster_needs_no_order_and_valid_objects() {
+    let with = |target| bakery(&format!("//- /Makefile\n{target}:\n\tkubectl apply -f k8s\n"));
+    assert_eq!(with("deploy").faults(), SAME_APPLY);
+    assert_eq!(with("install-or-update").faults(), SAME_APPLY);
+    let project = with("redeploy");
+    assert_eq!(project.findings(), ["k8s/oven.yaml:2 information crd-in-same-apply"]);
+    project.write("k8s/a.yaml", MISSPELT);
+    assert_eq!(project.faults(), ["k8s/a.yaml:4 error schema"]);
+}
+
+#[test]
+fn a_dry_run_whose_answer_is_tested_applies_nothing() {
+    let with = |script| faults(&format!("//- /tests/a.yaml\n{MISSPELT}//- /check.sh\n{script}\n"));
+    assert_eq!(with("if kubectl apply --dry-run=server -f tests/a.yaml; then exit 1; fi"), NOTHING);
+    assert_eq!(with("kubectl apply --dry-run=server -f tests/a.yaml"), ["tests/a.yaml:4 error schema"]);
+}
+
+#[test]
+fn the_top_of_an_artifact_is_not_that_of_the_repository() {
+    let with = |kind| {
+        faults(&format!(
+            "//- /flux.yaml\napiVersion: fluxcd.controlplane.io/v1\nkind: FluxInstance\n\
+             metadata: {{name: flux, namespace: a}}\nspec: {{sync: {{kind: {kind}, path: ./}}}}\n//- /local/a.yaml\n{}",
+            MISSPELT.replace("date", "data")
+        ))
+    };
+    assert_eq!(with("GitRepository"), ["local/a.yaml:2 error scope"]);
+    assert_eq!(with("OCIRepository"), NOTHING);
+}
+
+#[test]
+fn where_the_tool_is_not_known_an_object_may_lie_beside_what_brings_its_crd() {
+    let crds = format!("//- /crds/a.yaml\n{CRD}");
+    assert_eq!(faults(&format!("//- /cluster/a.yaml\n{OVEN}{}{crds}", kustomization("crds", ""))), NOTHING);
+    let release = release("  values: {crds: {enabled: true}}\n");
+    let off =
+        format!("//- /apps/off/kustomization.yaml\nresources: [a.yaml]\n//- /apps/off/a.yaml\n{ISSUER}---\n{release}");
+    assert_eq!(faults(&off), ["apps/off/a.yaml:2 error crd-in-same-apply"]);
+    let on = kustomization("on", "").replace("./on", "./apps/on");
+    assert_eq!(faults(&format!("{off}//- /cluster/a.yaml\n{on}")), NOTHING);
+}
+
+#[test]
+fn an_edge_to_the_sync_of_a_flux_instance_hides_no_missing_one() {
+    let instance = "apiVersion: fluxcd.controlplane.io/v1\nkind: FluxInstance\n\
+                    metadata: {name: flux, namespace: flux-system}\n\
+                    spec: {sync: {kind: GitRepository, path: cluster}}\n";
+    let (crds, apps) = (kustomization("crds", ""), kustomization("apps", "  dependsOn: [{name: flux-system}]\n"));
+    let files = format!("//- /cluster/a.yaml\n{crds}{apps}//- /crds/a.yaml\n{CRD}//- /apps/a.yaml\n{OVEN}");
+    assert_eq!(faults(&format!("//- /flux.yaml\n{instance}{files}")), ["apps/a.yaml:2 warning missing-dependency"]);
+}
+
+#[test]
+fn the_number_of_the_process_is_unknown() {
+    let with = |name| {
+        let object = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: $NAME\n";
+        faults(&format!("//- /up.sh\nNAME={name}\nkubectl apply -f - <<EOF\n{object}EOF\n"))
+    };
+    assert_eq!(with("\"a-$$\""), NOTHING);
+    assert_eq!(with("a-$$"), NOTHING);
+    assert_eq!(with("\"a-\"").len(), 1);
+}
+
+#[test]
+fn a_placeholder_among_terraform_variables_is_no_syntax_error() {
+    let with = |line| faults(&format!("//- /main.tf\nvariable \"a\" {{}}\n//- /terraform.tfvars\n{line}\n"));
+    assert_eq!(with("a = <TOKEN>"), NOTHING);
+    assert_eq!(with("a = [<SUBNET ID>]"), NOTHING);
+    assert_eq!(with("a = = \"<TOKEN>\""), ["terraform.tfvars:1 error syntax"]);
+}
+
+#[test]
+fn a_heredoc_takes_the_arguments_of_its_function() {
+    let with = |end: &str, name: &str| {
+        let object = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a-$1\n";
+        faults(&format!("//- /up.sh\nmap() {{\ncat <<{end}\n{object}EOF\n}}\nmap {name} | kubectl apply -f -\n")).len()
+    };
+    assert_eq!([with("EOF", "b"), with("EOF", "b!"), with("'EOF'", "b")], [0, 1, 1]);
+}
+
+#[test]
+fn a_cut_down_copy_of_a_known_crd_does_not_refuse_the_real_fields() {
+    let crd = crd_with("{type: object}").replace("bakery.example.org", "cert-manager.io");
+    let crd = crd.replace("Oven", "ClusterIssuer").replace("ovens", "clusterissuers");
+    let with = |fields| {
+        faults(&format!("//- /hack/crd.yaml\n{crd}//- /a.yaml\n{}", ISSUER.replace("selfSigned: {}", fields))).len()
+    };
+    assert_eq!([with("acme: {}"), with("acme: {}, vault: {}, venafi: {}")], [1, 0]);
+}
+
+#[test]
+fn the_folder_that_an_artifact_is_made_of_is_left_to_the_controller() {
+    let release = release("  values: {crds: {enabled: true}}\n");
+    let with = |path| {
+        faults(&format!(
+            "//- /infra/kustomization.yaml\nresources: [a.yaml]\n//- /infra/a.yaml\n{ISSUER}---\n{release}\
+             //- /infra/configs/dns/notes\n//- /cluster/a.yaml\n{}",
+            kustomization("dns", "").replace("./dns", path)
+        ))
+    };
+    assert_eq!(with("./configs/dns"), NOTHING);
+    assert_eq!(with("./configs/mail"), ["infra/a.yaml:2 error crd-in-same-apply"]);
+}
+
+#[test]
+fn a_second_way_to_start_the_same_tree_installs_nothing_for_the_first() {
+    let (crds, apps) = (kustomization("crds", ""), kustomization("apps", ""));
+    let files = format!("//- /cluster/a.yaml\n{crds}{apps}//- /crds/a.yaml\n{CRD}//- /apps/a.yaml\n{OVEN}");
+    let script = "kubectl create namespace flux-system\nkubectl apply -f cluster\n";
+    let once = format!("{files}//- /up.sh\n{script}");
+    assert_eq!(faults(&once), ["apps/a.yaml:2 warning missing-dependency"]);
+    assert_eq!(faults(&format!("{once}//- /start.sh\n{script}")), faults(&once));
+}

@@ -64,3 +64,10 @@ fn a_loop_of_includes_or_dependencies_ends() {
         project(&format!("{MODULES}{}{}", unit("operator", &after("widget")), unit("widget", &after("operator"))));
     assert_eq!(faults(&project), ["modules/operator/main.tf dependency-cycle"]);
 }
+
+#[test]
+fn the_units_of_a_catalog_are_no_run_together() {
+    let units = format!("{MODULES}{}{}", unit("units/operator", ""), unit("units/widget", ""));
+    assert_eq!(faults(&project(&units)), ["modules/widget/main.tf missing-dependency"]);
+    assert_eq!(faults(&project(&format!("{units}//- /live/stacks/a/terragrunt.stack.hcl\n"))), [""; 0]);
+}

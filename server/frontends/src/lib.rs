@@ -39,12 +39,19 @@ pub static FRONT_ENDS: &[&dyn FrontEnd] = &[
 
 /// The runs of an entry, each with what controllers install because of its objects.
 pub fn lower(front_end: &dyn FrontEnd, entry: &Entry, cx: &Context) -> Vec<Lowered> {
-    let mut all: Vec<_> = front_end.lower(entry, cx).into_iter().map(|it| gitops::follow_controllers(it, cx)).collect();
+    let with_controllers = |lowered| gitops::follow_controllers(lowered, cx);
+    let (mut all, mut claims) =
+        cx.reader.take_claims(|| Vec::from_iter(front_end.lower(entry, cx).into_iter().map(with_controllers)));
+    let mut are_fixtures = true;
     for Lowered { run, .. } in &mut all {
-        if front_end.reads_fixtures() {
-            run.unapplied = run.unapplied.or_else(|| unapplied::reason(&run.anchor, cx));
-        }
+        let reason = front_end.reads_fixtures().then(|| unapplied::reason(&run.anchor, cx)).flatten();
+        are_fixtures &= reason.is_some();
+        run.unapplied = run.unapplied.or(reason);
         gitops::place_against_bootstrap(run);
     }
+    if are_fixtures && !all.is_empty() {
+        claims = unapplied::own_claims(claims, &entry.anchor, cx);
+    }
+    claims.into_iter().for_each(|file| cx.reader.claim(file));
     all
 }

@@ -100,7 +100,7 @@ pub fn check(run: &Run, index: &Index, environment: &Environment) -> Report {
     }
     crate::stages::plan_splits(run, &mut report.findings);
     crate::causes::merge(run, &cx.engine.order, &mut report.findings);
-    run.lower_if_unapplied(&mut report.findings);
+    run.lower_unlikely(&mut report.findings);
     report.consulted = cx.resolver.consulted.into_inner().into_iter().collect();
     report
 }

@@ -74,6 +74,12 @@ impl Finding {
         }
     }
 
+    /// Makes it information, and gives the sentence `reason` for that.
+    pub(crate) fn doubted(mut self, reason: &str) -> Finding {
+        self.message += &format!(" {reason}");
+        self.at_most(Severity::Information)
+    }
+
     pub fn at_most(mut self, severity: Severity) -> Finding {
         self.severity = self.severity.min(severity);
         self

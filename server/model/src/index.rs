@@ -111,6 +111,7 @@ impl Export {
             && (ours.span, ours.is_certain) == (theirs.span, theirs.is_certain)
             && (&our_unit.name, our_unit.span, &our_unit.cluster)
                 == (&their_unit.name, their_unit.span, &their_unit.cluster)
-            && (&self.run.anchor, &self.run.labels) == (&other.run.anchor, &other.run.labels)
+            && (&self.run.anchor, &self.run.labels, self.run.unapplied)
+                == (&other.run.anchor, &other.run.labels, other.run.unapplied)
     }
 }

@@ -151,7 +151,7 @@ impl<'a> Engine<'a> {
 }
 
 fn is_earlier_step(timing: Timing, need: &Need) -> bool {
-    timing.lane == need.lane && timing.created < need.step
+    timing.lane == need.lane && (timing.created < need.step || need.step == Timing::LAST.looked_up)
 }
 
 impl<'a> Verdict<'a> {

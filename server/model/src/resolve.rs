@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use kubestage_kinds::builtin::{self, Builtin};
 use kubestage_kinds::{Definition, GroupKind, Gvk, Scope, ServedKind, catalog, group_matches};
+use kubestage_syntax::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::connected::Connected;
@@ -19,6 +20,8 @@ pub(crate) struct Resolver<'a> {
     /// These have no topic that is valid outside the run.
     namespaces: FxHashMap<&'a Name, Vec<Source<'a>>>,
     webhooks: Vec<Source<'a>>,
+    /// The places of the units that controllers apply.
+    requested: FxHashSet<Span>,
     pub consulted: RefCell<FxHashSet<Topic>>,
 }
 
@@ -61,6 +64,7 @@ impl<'a> Resolver<'a> {
             own: FxHashMap::default(),
             namespaces: FxHashMap::default(),
             webhooks: Vec::new(),
+            requested: run.units.iter().filter(|unit| unit.parent.is_some()).map(|unit| unit.span).collect(),
             consulted: RefCell::default(),
         };
         for (id, unit) in run.units() {
@@ -161,6 +165,8 @@ impl<'a> Resolver<'a> {
     pub fn comes_earlier(&self, export: &Export, unit: &Unit) -> bool {
         export.run.labels.iter().any(|label| self.run.follows.contains(label))
             && export.unit().cluster.may_be(&unit.cluster)
+            // A run that asks a controller for the same thing is another way to start it, and no earlier step.
+            && !self.requested.contains(&export.unit().span)
     }
 
     /// The kinds of a group that anything knows of.
@@ -200,13 +206,23 @@ impl<'a> Resolution<'a> {
 
     /// The cluster's definition, unless this run or an earlier one is about to replace it.
     pub fn kept_by_cluster(&self) -> Option<&'a Arc<Definition>> {
-        self.served.filter(|_| self.installers.is_empty() && !self.is_installed_earlier).map(|it| &it.definition)
+        self.served.filter(|_| self.is_unrelated()).map(|it| &it.definition)
     }
 
     /// The provisions that decide what the kind looks like: this run's, else those of the rest of the workspace.
     pub fn deciding(&self) -> impl Iterator<Item = (&'a Unit, &'a Provision)> {
         let others = self.elsewhere.iter().filter(|_| self.installers.is_empty() || self.is_installed_earlier);
         self.installers.iter().map(|it| (it.unit, it.provision)).chain(others.map(|it| (it.unit(), it.provision())))
+    }
+
+    /// Whether nothing says that a copy of the CRD elsewhere in the workspace is the one that the object meets.
+    pub fn is_unrelated(&self) -> bool {
+        self.installers.is_empty() && !self.is_installed_earlier
+    }
+
+    /// Whether only runs that nothing applies have the CRD. A test may cut it down to what it needs.
+    pub fn is_only_in_fixtures(&self) -> bool {
+        self.is_unrelated() && !self.elsewhere.is_empty() && self.elsewhere.iter().all(|it| it.run.unapplied.is_some())
     }
 
     /// The best definition of the kind that may serve the version of `gvk`.

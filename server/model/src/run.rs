@@ -26,6 +26,8 @@ pub struct Run {
     pub is_presumed: bool,
     /// Why nobody is likely to apply it as it is written, as a sentence. Its findings are information.
     pub unapplied: Option<&'static str>,
+    /// It is made only on a cluster that was set up before. Its findings on order are information.
+    pub is_for_used_cluster: bool,
     /// What a person runs to make it, if that is known and makes sense.
     pub procedure: Option<Procedure>,
     /// What the front end found while reading, such as syntax errors.
@@ -135,6 +137,7 @@ impl Run {
             is_hypothetical: false,
             is_presumed: false,
             unapplied: None,
+            is_for_used_cluster: false,
             procedure: None,
             findings: Vec::new(),
         }
@@ -145,10 +148,12 @@ impl Run {
         UnitId(self.units.len() as u32 - 1)
     }
 
-    pub(crate) fn lower_if_unapplied(&self, findings: &mut Vec<Finding>) {
-        let Some(reason) = self.unapplied else { return };
+    /// Lowers the findings that nobody is likely to meet.
+    pub(crate) fn lower_unlikely(&self, findings: &mut Vec<Finding>) {
+        const USED: &str = "Its name says that this is run on a cluster that is set up already.";
+        let Some(reason) = self.unapplied.or(self.is_for_used_cluster.then_some(USED)) else { return };
         findings.retain(|finding| finding.code != Code::CrdNotInstalled);
-        for finding in findings {
+        for finding in findings.iter_mut().filter(|it| self.unapplied.is_some() || it.code.is_about_order()) {
             finding.severity = Severity::Information;
             finding.message += &format!(" {reason}");
         }

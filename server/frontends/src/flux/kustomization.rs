@@ -43,7 +43,9 @@ pub(crate) fn add_kustomization(tree: &mut Tree, request: Request) {
         (Kind::FluxInstance, None) => return,
         (Kind::FluxInstance, Some(sync)) => {
             let path = sync.str_at(&["path"]);
-            let site = path.and_then(|it| Site::find(tree, &request, sync.str_at(&["url"]), it, true));
+            // An artifact or a bucket may be made of any folder.
+            let is_git = !matches!(sync.str_at(&["kind"]), Some("OCIRepository" | "Bucket"));
+            let site = path.and_then(|it| Site::find(tree, &request, sync.str_at(&["url"]), it, is_git));
             contents_at(tree, &request, site, path, None)
         }
         _ => {

@@ -19,6 +19,11 @@ pub(crate) fn connect(tree: &mut Tree) {
     for node in &tree.nodes {
         named.entry((node.request.kind, node.request.name().unwrap_or_default())).or_default().push(node);
     }
+    // The Kustomization that a FluxInstance makes is named for its namespace, unless it is given a name.
+    for node in tree.nodes.iter().filter(|it| it.request.kind == Kind::FluxInstance) {
+        let name = node.request.spec_str(&["sync", "name"]).or(node.request.namespace.as_deref());
+        named.entry((Kind::Kustomization, name.unwrap_or_default())).or_default().push(node);
+    }
     let find = |kind, reference: &Value, from: &Node| {
         let wanted = reference.str_at(&["namespace"]).or(from.request.namespace.as_deref());
         let agrees =

@@ -16,7 +16,7 @@ use smol_str::SmolStr;
 
 use crate::{Context, Lowered, argocd, flux};
 pub use bootstrap::place_against_bootstrap;
-pub(crate) use neighbours::leave_to_controller;
+pub(crate) use neighbours::{awaits_patch, leave_to_controller};
 pub(crate) use repair::declaration;
 pub use roots::Roots;
 pub(crate) use site::{Site, unseen_source};

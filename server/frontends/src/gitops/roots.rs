@@ -13,7 +13,7 @@ use crate::helm::Charts;
 use crate::kubectl::{KUBECTL, add_in_order, has_manifest_extension, is_manifest, is_template, masked};
 use crate::repository::folders_above;
 use crate::search::holds;
-use crate::{Clue, Context, Entry, FrontEnd, Lowered, kustomize};
+use crate::{Clue, Context, Entry, FrontEnd, Lowered, kustomize, unapplied};
 
 pub struct Roots;
 
@@ -54,7 +54,10 @@ impl FrontEnd for Roots {
             if trees.iter().any(|(.., reached)| reached.contains(&file.id)) {
                 continue;
             }
-            let (lowered, reached) = cx.reader.take_claims(|| follow_controllers(start(&file, cx), cx));
+            let (lowered, mut reached) = cx.reader.take_claims(|| follow_controllers(start(&file, cx), cx));
+            if unapplied::reason(&lowered.run.anchor, cx).is_some() {
+                reached = unapplied::own_claims(reached, &lowered.run.anchor, cx);
+            }
             let reached = FxHashSet::from_iter(reached);
             trees.retain(|(root, ..)| !reached.contains(root));
             trees.push((file.id, lowered, reached));

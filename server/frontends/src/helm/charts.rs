@@ -8,7 +8,7 @@ use kubestage_syntax::{SourceFile, Value, normalize};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Chart, Release, install, package, values};
-use crate::{Clue, Context, Entry, FrontEnd, Lowered};
+use crate::{Clue, Context, Entry, FrontEnd, Lowered, unapplied};
 
 pub static HELM: Tool = Tool {
     sender: "Helm",
@@ -29,7 +29,8 @@ impl FrontEnd for Charts {
         let (folder, documents) = (path.parent()?, file.yaml());
         let dependencies = documents.iter().filter_map(|it| it.value.get("dependencies")).flat_map(Value::items);
         let includes = dependencies.filter_map(package::linked_folder).map(|it| normalize(&folder.join(it)));
-        Some(Clue { anchor: folder.into(), includes: includes.filter(|it| it != folder).collect() })
+        let includes = includes.filter(|it| it != folder && !unapplied::reaches_out_of_tests(folder, it));
+        Some(Clue { anchor: folder.into(), includes: includes.collect() })
     }
 
     /// A chart in the `charts/` of another is a subchart. So is one that others link to, unless they form a loop.

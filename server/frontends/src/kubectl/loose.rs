@@ -10,7 +10,7 @@ use kubestage_syntax::{SourceFile, Value};
 
 use super::{KUBECTL, Repairs, apply, has_manifest_extension, masked};
 use crate::search::holds;
-use crate::{Clue, Context, Entry, FrontEnd, Lowered, kustomize, unapplied};
+use crate::{Clue, Context, Entry, FrontEnd, Lowered, gitops, kustomize, unapplied};
 
 /// Groups of files that look like manifests, and configure a tool.
 const TOOL_GROUPS: &[&str] = &[
@@ -86,12 +86,13 @@ impl FrontEnd for LooseFiles {
             }
         }
         let is_unlisted = kustomize::file_in(file.folder(), cx).is_some();
-        if is_unlisted {
-            // Its kustomization does not list it, so it may be a patch that is switched off.
-            manifests = manifests.iter().map(kustomize::blurred).collect();
+        // If its kustomization does not list it, it may be a patch that is switched off.
+        for manifest in manifests.iter_mut().filter(|it| is_unlisted || gitops::awaits_patch(it, file.folder(), cx)) {
+            *manifest = kustomize::blurred(manifest);
         }
         let mut run = Run::new(entry.anchor.clone());
         run.is_presumed = !crate::repository::is_for_bootstrap(&entry.anchor);
+        run.unapplied = documents.iter().any(|it| is_function(&it.value)).then_some(unapplied::FUNCTION_INPUT);
         run.findings.extend(error.as_ref().map(syntax_finding));
         run.add(Unit { contents: apply(&manifests), ..Unit::new(file.name(), file.span().at_start(), &KUBECTL) });
         let has_placeholder = manifests.iter().any(|it| it.get("metadata").is_some_and(|it| !it.is_fully_known()));
@@ -112,9 +113,13 @@ fn is_named_as_fragment(path: &Path) -> bool {
 
 /// Whether it configures a function of kustomize or kpt.
 fn is_local(manifest: &Value) -> bool {
-    let annotation = |key| manifest.str_at(&["metadata", "annotations", key]);
-    annotation("config.kubernetes.io/function").is_some()
-        || annotation("config.kubernetes.io/local-config") == Some("true")
+    is_function(manifest)
+        || manifest.str_at(&["metadata", "annotations", "config.kubernetes.io/local-config"]) == Some("true")
+}
+
+/// Whether it names a function, which takes the other objects of its file as input.
+fn is_function(manifest: &Value) -> bool {
+    manifest.dig(&["metadata", "annotations", "config.kubernetes.io/function"]).is_some()
 }
 
 pub(crate) fn is_manifest(document: &Value) -> bool {

@@ -19,7 +19,7 @@ use kubestage_syntax::Value;
 pub use loose::LooseFiles;
 pub(crate) use loose::is_manifest;
 use placeholders::is_disguised_template;
-pub(crate) use placeholders::{has_token, is_template, map_strings, masked, substitute};
+pub(crate) use placeholders::{has_token, is_placeholder, is_template, map_strings, masked, substitute};
 pub(crate) use procedure::applying;
 pub(crate) use repair::Repairs;
 pub use script::run_script;

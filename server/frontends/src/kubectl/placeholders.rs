@@ -52,7 +52,7 @@ pub(crate) fn masked(manifest: &Value) -> Value {
     Value::map(masked.entries().iter().filter(|entry| entry.key != "sops").cloned(), masked.span).opened(masked.open)
 }
 
-fn is_placeholder(string: &str) -> bool {
+pub(crate) fn is_placeholder(string: &str) -> bool {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\$[{(]|\$[A-Z_]{2}|\{\{|^ENC\[|^_$|<[A-Za-z*][ -;=?-~]*>|__[A-Z][A-Z0-9_]*__|%[A-Z][A-Z_]+%")
             .expect("it is valid")

@@ -8,7 +8,7 @@ use kubestage_syntax::SourceFile;
 use smol_str::{SmolStr, format_smolstr};
 
 use super::{KUBECTL, Repairs};
-use crate::repository::{folders_above, is_for_bootstrap};
+use crate::repository::{folders_above, is_among, is_for_bootstrap};
 use crate::shell::{Command, Recipes, Shell, Trace};
 use crate::{Clue, Context, Entry, FrontEnd, Lowered, Mark};
 
@@ -81,6 +81,7 @@ fn run_of(file: &SourceFile, name: SmolStr, trace: Trace) -> Run {
     let calling = |path: &Path| format_smolstr!("calls {}", path.display());
     let mut run = Run::new(file.path.clone());
     run.findings = trace.findings;
+    run.is_for_used_cluster = is_named_for_used_cluster(&name);
     // A caller is judged with this run's steps in it, and may prepare the cluster for them.
     run.follows = vec![PREPARES.into(), calling(&file.path)];
     run.labels = trace.calls.iter().filter(|it| **it != file.path).map(|it| calling(it)).chain([name]).collect();
@@ -96,4 +97,11 @@ fn run_of(file: &SourceFile, name: SmolStr, trace: Trace) -> Run {
         run.labels.push(PREPARES.into());
     }
     run
+}
+
+/// `helm-upgrade` and `install-or-update` make a first install too.
+fn is_named_for_used_cluster(name: &str) -> bool {
+    let has_word = |words| name.split(['-', '_', '.', ':']).any(|word| is_among(word.as_ref(), words));
+    has_word("reapply redeploy refresh reload restart rollback update upgrade")
+        && !has_word("bootstrap create deploy helm install setup")
 }

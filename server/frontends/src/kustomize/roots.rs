@@ -11,7 +11,7 @@ use super::accumulate::INCLUDING;
 use super::{FILE_NAMES, build, fields_of, items};
 use crate::kubectl::{KUBECTL, add_in_order, has_manifest_extension, is_crd};
 use crate::repository::{folders_below_top, is_among};
-use crate::{Clue, Context, Entry, FrontEnd, Lowered, argocd, gitops};
+use crate::{Clue, Context, Entry, FrontEnd, Lowered, argocd, gitops, unapplied};
 
 static KUSTOMIZE: Tool = Tool {
     apply: "`kubectl apply -k`",
@@ -35,6 +35,7 @@ impl FrontEnd for Kustomizations {
         }
         let entries = INCLUDING.iter().flat_map(|key| items(&fields, key)).filter_map(Value::as_str);
         let includes = entries.map(|it| normalize(&folder.join(it))).filter(|it| !has_manifest_extension(it));
+        let includes = includes.filter(|it| !unapplied::reaches_out_of_tests(folder, it));
         Some(Clue { anchor: folder.into(), includes: includes.collect() })
     }
 
@@ -70,7 +71,8 @@ impl FrontEnd for Kustomizations {
         let is_component = fields_of(&file).str_at(&["kind"]) == Some("Component");
         // Either is only part of a build, which may add to any object.
         let is_part = is_component || is_base(&entry.anchor, cx);
-        let as_built = |it: &Value| if is_part && !is_crd(it) { super::blurred(it) } else { it.clone() };
+        let may_grow = |it: &Value| (is_part && !is_crd(it)) || gitops::awaits_patch(it, &entry.anchor, cx);
+        let as_built = |it: &Value| if may_grow(it) { super::blurred(it) } else { it.clone() };
         let manifests: Vec<Value> = build.manifests().map(as_built).collect();
         if is_component {
             add_in_order(&manifests, &mut 0, &mut unit.contents);

@@ -18,7 +18,11 @@ impl Shell<'_> {
         let mut arguments = Arguments::parse(words, VALUED);
         // An unknown word before the verb stands for options.
         arguments.operands = arguments.operands.into_iter().skip_while(Text::has_holes).collect();
-        let is_offline = arguments.value("--dry-run").is_some_and(|it| !matches!(it.as_str(), "server" | "none"));
+        let is_offline = arguments.value("--dry-run").is_some_and(|it| match it.as_str() {
+            // A script that looks at the answer may expect a refusal.
+            "server" => self.doubt.is_some(),
+            mode => mode != "none",
+        });
         let has_files = arguments.has("-f --filename -k --kustomize");
         let input = match (arguments.operand(0), arguments.operand(1)) {
             ("apply" | "create" | "replace" | "diff", _) if has_files => self.inputs(&arguments),

@@ -226,7 +226,11 @@ impl<'a> Converter<'a> {
             let mut starts_line = source[..range.start].ends_with('\n');
             for line in source[range].split_inclusive('\n') {
                 let line = if strips_tabs && starts_line { line.trim_start_matches('\t') } else { line };
-                word.parts.push((Part::Literal(self.unescaped(line, if is_quoted { "" } else { "$`\\\n" })), true));
+                if is_quoted {
+                    word.parts.push((Part::Literal(self.script.part(line)), true));
+                } else {
+                    self.line_with_parameters(line, word);
+                }
                 starts_line = true;
             }
         };
@@ -236,6 +240,24 @@ impl<'a> Converter<'a> {
             start = expansion.end_byte();
         }
         literal(start..body.end_byte().max(start), word);
+    }
+
+    /// The grammar takes `$1`, `$@` and the like for text in a heredoc.
+    fn line_with_parameters(self, line: &str, word: &mut Word) {
+        let literal = |text| (Part::Literal(self.unescaped(text, "$`\\\n")), true);
+        let mut copied = 0;
+        for (dollar, _) in line.match_indices('$') {
+            let is_special = |it: char| it.is_ascii_digit() || "$@*#?!".contains(it);
+            if dollar < copied || line[..dollar].ends_with('\\') || !line[dollar + 1..].starts_with(is_special) {
+                continue;
+            }
+            let (name, operand) = (&line[dollar + 1..dollar + 2], Word { parts: Vec::new(), span: word.span });
+            let is_all = matches!(name, "@" | "*");
+            let parameter = Part::Variable { name: name.into(), is_all, operator: SmolStr::default(), operand };
+            word.parts.extend([literal(&line[copied..dollar]), (parameter, true)]);
+            copied = dollar + 2;
+        }
+        word.parts.push(literal(&line[copied..]));
     }
 
     fn assignment(self, node: Node) -> Assignment {
@@ -264,6 +286,8 @@ impl<'a> Converter<'a> {
         let text = self.text(node);
         let part = match node.kind() {
             _ if self.depth > limits::DEPTH => Part::Unknown,
+            // The grammar takes the number of the process for text where it ends a word.
+            _ if text.trim_end_matches('"').ends_with("$$") => Part::Unknown,
             "concatenation" | "command_name" => {
                 return node.children(&mut node.walk()).for_each(|it| self.parts(it, is_quoted, word));
             }

@@ -140,7 +140,13 @@ pub fn with_variable_files(inputs: &Value, session: &Session) -> Value {
             parsed.error.clone()
         };
         open |= error.is_some();
-        session.errors.borrow_mut().extend(error);
+        session.errors.borrow_mut().extend(error.filter(|_| !has_bare_placeholder(&file.text)));
     }
     Value::map(entries, inputs.span).opened(open)
+}
+
+/// Whether a value is left for a person or a pipeline to fill in, as in `count = <NODES>`.
+fn has_bare_placeholder(text: &str) -> bool {
+    let values = text.lines().filter_map(|line| line.split(['"', '#']).next()?.split_once('='));
+    values.map(|(_, value)| value).any(crate::kubectl::is_placeholder)
 }

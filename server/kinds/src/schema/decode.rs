@@ -182,6 +182,7 @@ impl<'a> Decoder<'a> {
         let meant = meant.filter(|_| last_release.is_none());
         Some(Fault {
             is_dropped: self.request.sending.drops_unknown_fields,
+            is_unknown_field: true,
             misspelling: meant.map(|meant| Misspelling { written: entry.key.clone(), meant: meant.into() }),
             ..fault
         })

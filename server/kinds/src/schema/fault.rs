@@ -7,6 +7,7 @@ use smol_str::SmolStr;
 
 /// Faults past this many in one object are not reported.
 pub(super) const FAULTS_PER_OBJECT: usize = 100;
+const IS_REQUIRED: &str = "is required.";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
@@ -15,7 +16,10 @@ pub struct Fault {
     pub message: String,
     /// The server drops the field and accepts the object.
     pub is_dropped: bool,
+    pub is_unknown_field: bool,
     pub misspelling: Option<Misspelling>,
+    /// The first required field that the map at `span` lacks.
+    pub missing: Option<SmolStr>,
     /// The part of the CRD that the object breaks.
     pub declared_at: Option<Span>,
 }
@@ -92,11 +96,20 @@ impl<'a> Place<'a> {
 
     pub fn key_fault(&self, problem: impl fmt::Display) -> Fault {
         let message = if self.is_root() { format!("the object {problem}") } else { format!("`{self}` {problem}") };
-        Fault { span: self.head, message, is_dropped: false, misspelling: None, declared_at: None }
+        Fault {
+            span: self.head,
+            message,
+            is_dropped: false,
+            is_unknown_field: false,
+            misspelling: None,
+            missing: None,
+            declared_at: None,
+        }
     }
 
     pub fn lacks(&self, key: &str) -> Fault {
-        Place { step: Some((self, Step::Key(key))), ..*self }.key_fault("is required.")
+        let fault = Place { step: Some((self, Step::Key(key))), ..*self }.key_fault(IS_REQUIRED);
+        Fault { missing: Some(key.into()), ..fault }
     }
 }
 
@@ -112,6 +125,24 @@ impl fmt::Display for Place<'_> {
             Some((parent, Step::Key(key))) => write!(f, "{parent}.{key}"),
         }
     }
+}
+
+/// Makes one fault of the fields that one map lacks.
+pub(super) fn join_missing(faults: Vec<Fault>) -> Vec<Fault> {
+    // The span does not tell maps apart where one expression makes them all.
+    let map = |it: &Fault| {
+        Some((it.span, it.message.trim_end_matches(IS_REQUIRED).rsplit_once(it.missing.as_deref()?)?.0.to_owned()))
+    };
+    let join = |group: &[Fault]| {
+        let others: Vec<String> = group[1..].iter().flat_map(|it| &it.missing).map(|it| format!("`{it}`")).collect();
+        let more = match &others[..] {
+            [] => String::new(),
+            [only] => format!(" So is {only}."),
+            [most @ .., last] => format!(" So are {} and {last}.", most.join(", ")),
+        };
+        Fault { message: format!("{}{more}", group[0].message), ..group[0].clone() }
+    };
+    faults.chunk_by(|first, next| first.missing.is_some() && map(first) == map(next)).map(join).collect()
 }
 
 /// "`a`, `b` or `c`"

@@ -6,7 +6,7 @@ use kubestage_syntax::{Data, Value};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::decode::Decoder;
-use super::fault::{FAULTS_PER_OBJECT, Fault, Place, alternatives};
+use super::fault::{FAULTS_PER_OBJECT, Fault, Place, alternatives, join_missing};
 use super::{Child, Identity, Length, Schema, Type, cel, checks, scalar};
 use crate::{Gvk, Release, Scope, Sending};
 
@@ -51,7 +51,7 @@ pub fn validate(object: &Value, schema: &Schema, request: &Request) -> Vec<Fault
         }
     }
     faults.truncate(FAULTS_PER_OBJECT);
-    faults
+    join_missing(faults)
 }
 
 /// The message that the absence of the field which `fault` misspells would have.

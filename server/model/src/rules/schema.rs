@@ -1,5 +1,5 @@
-use kubestage_kinds::Gvk;
 use kubestage_kinds::schema::{Fault, Request, Schema, validate};
+use kubestage_kinds::{Gvk, catalog};
 use kubestage_syntax::{Entry, Value};
 
 use super::fault::may_come_unseen;
@@ -16,14 +16,59 @@ field gets a warning. Values that are not known, and placeholders such as `${VAR
 The schema may be the connected cluster's. The finding is then a warning if that is a saved snapshot, or if the
 workspace installs a release of the CRD that cannot be seen.
 
+It is information where only a test has the CRD, or where another run's copy of a known operator's CRD lacks three or
+more of the object's fields. So it is for a custom object that nothing applies, if that is a generated sample which was
+never filled in, or only lacks fields and does so in three places or more.
+
 A misspelt field has a fix that renames it. It is unsafe, since the object then has a setting that it did not have."#;
+
+/// So many faults of one sort in an object are no slips.
+const MANY: usize = 3;
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let object = subject.object;
     let Some(body) = object.body.as_ref().filter(|_| object.role == Role::Applied) else { return Vec::new() };
     let mut faults = faults(subject, &object.gvk, body).unwrap_or_default();
     faults.retain(|fault| !is_workload_patch(subject, body) && !follows_syntax_error(subject, body, fault));
-    faults.into_iter().map(|fault| with_origin(subject, finding(subject, fault))).collect()
+    let doubt = doubt(subject, body, &faults);
+    let findings = faults.into_iter().map(|fault| with_origin(subject, finding(subject, fault)));
+    findings.map(|finding| doubt.into_iter().fold(finding, Finding::doubted)).collect()
+}
+
+/// Why the faults of a custom object may trouble nobody.
+fn doubt(subject: &Subject, body: &Value, faults: &[Fault]) -> Option<&'static str> {
+    if faults.is_empty() || subject.kind.builtin.is_some() {
+        None
+    } else if subject.kind.is_only_in_fixtures() && subject.kind.kept_by_cluster().is_none() {
+        Some("The schema comes from a copy of the CRD that nothing here is known to apply.")
+    } else if meets_foreign_copy(subject, faults) {
+        Some("The schema comes from a copy of the CRD that may be cut down, or of another release.")
+    } else if !subject.cx.run.is_presumed {
+        None
+    } else if is_scaffold(subject, body) {
+        Some("It is a generated sample that was never filled in.")
+    } else if faults.len() >= MANY && faults.iter().all(|it| it.missing.is_some()) {
+        Some("It lacks so much that it may be a patch, and nothing here is known to apply it.")
+    } else {
+        None
+    }
+}
+
+/// Whether a known operator's object has many fields that another run's copy of its CRD does not know, even nearly.
+fn meets_foreign_copy(subject: &Subject, faults: &[Fault]) -> bool {
+    faults.len() >= MANY
+        && faults.iter().all(|it| it.is_unknown_field && it.misspelling.is_none())
+        && subject.kind.installers.is_empty()
+        && subject.kind.served.is_none()
+        && !subject.kind.elsewhere.is_empty()
+        && catalog::find_kind(&subject.object.gvk.name).is_some()
+}
+
+/// Whether it is a sample as an operator's scaffolding writes it: with an empty `spec`, or `foo: bar`.
+fn is_scaffold(subject: &Subject, body: &Value) -> bool {
+    let is_untouched =
+        |spec: &Value| spec.is_null() || (spec.entries().len() == 1 && spec.str_at(&["foo"]) == Some("bar"));
+    subject.object.name().is_some_and(|it| it.ends_with("-sample")) && body.get("spec").is_some_and(is_untouched)
 }
 
 /// Nobody forgets both the selector and every image: this is meant to be merged into a workload that exists.

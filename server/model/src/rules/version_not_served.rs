@@ -16,6 +16,9 @@ missing CRD. A version of a built-in kind may also be newer than the target rele
 Use a version that is served, or install a release of the operator that serves yours. Fields often differ between
 versions. Where only the connected cluster says so, the severity is that of `crd-not-installed`.
 
+It is information where nothing ties the object to that copy of the CRD, and the copy is a test's, or is older and lies
+in a distant folder, or a chart that cannot be seen into may bring another.
+
 The fix changes `apiVersion`, and is offered only where the object is valid at the new version as it stands."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
@@ -42,8 +45,7 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     {
         return None;
     }
-    // Nothing says that a copy of the CRD elsewhere in the workspace is the one that this object meets.
-    let is_unrelated = subject.kind.installers.is_empty() && !subject.kind.is_installed_earlier;
+    let is_unrelated = subject.kind.is_unrelated();
     if is_unrelated && catalog::find_kind(&gvk.name).is_some_and(|it| it.definition.served.contains(&gvk.version)) {
         return None;
     }
@@ -51,7 +53,26 @@ pub fn check(subject: &Subject) -> Option<Finding> {
     let served = preferred_version(&definition(provision)?.served)?;
     let finding =
         finding(subject, &format!("the CRD in `{}` does not serve", unit.name), Some(gvk.api_version_at(served)));
-    Some(finding.with_related(provision.span, "the CRD comes from here"))
+    let finding = finding.with_related(provision.span, "the CRD comes from here");
+    let is_doubtful = is_unrelated
+        && (subject.kind.is_only_in_fixtures() || may_come_unseen(subject) || is_ahead_of_distant_copies(subject));
+    Some(if is_doubtful {
+        finding.doubted("Nothing says that the cluster gets this copy of the CRD.")
+    } else {
+        finding
+    })
+}
+
+/// Whether the version is later than all of the workspace's, and no copy of the CRD lies in or below the folder above
+/// the object's. Such a copy is likely left from an earlier release, or made for another cluster.
+fn is_ahead_of_distant_copies(subject: &Subject) -> bool {
+    let version = &subject.object.gvk.version;
+    let surroundings = subject.cx.run.anchor.ancestors().nth(2);
+    subject.kind.elsewhere.iter().all(|copy| {
+        let served = definition(copy.provision()).into_iter().flat_map(|it| &it.served);
+        let versions: Vec<_> = served.chain([version]).cloned().collect();
+        preferred_version(&versions) == Some(version) && surroundings.is_some_and(|it| !copy.run.anchor.starts_with(it))
+    })
 }
 
 fn check_cluster(subject: &Subject, cluster: Connected) -> Option<Finding> {

@@ -33,13 +33,16 @@ impl FrontEnd for Terragrunt {
     fn lower(&self, entry: &Entry, cx: &Context) -> Vec<Lowered> {
         let units: Vec<Arc<Config>> =
             entry.files.iter().filter_map(|file| Config::of_unit(file.parent()?, cx)).collect();
+        // Stacks pick from a catalog, and say themselves what comes first.
+        let is_catalog =
+            entry.anchor.ends_with("units") && cx.reader.resolve(&entry.anchor.with_file_name("stacks")).is_some();
         // Neighbours with one source are the same thing for different clusters, and not parts of one whole.
         let is_variant = |unit: &&Arc<Config>| {
             units
                 .iter()
                 .any(|other| other.folder != unit.folder && other.module == unit.module && unit.module.is_some())
         };
-        let (variants, parts): (Vec<_>, Vec<_>) = units.iter().partition(is_variant);
+        let (variants, parts): (Vec<_>, Vec<_>) = units.iter().partition(|it| is_catalog || is_variant(it));
         let groups = variants.into_iter().map(|unit| vec![unit]).chain([parts]).filter(|group| !group.is_empty());
         groups.flat_map(|group| lower_group(entry, group.into_iter().cloned().collect(), cx)).collect()
     }
