@@ -67,8 +67,8 @@ impl Discovery {
         }
     }
 
-    pub fn file_count(&self) -> usize {
-        self.scans.len()
+    pub fn paths(&self) -> impl ExactSizeIterator<Item = &Arc<Path>> {
+        self.scans.keys().map(|path| &path.0)
     }
 
     pub fn add(&mut self, path: Arc<Path>) {

@@ -90,9 +90,9 @@ impl Workspace {
         &self.files
     }
 
-    /// How many files have been [added](Workspace::add).
-    pub fn file_count(&self) -> usize {
-        self.discovery.file_count()
+    /// The files that have been [added](Workspace::add).
+    pub fn paths(&self) -> impl ExactSizeIterator<Item = &Arc<Path>> {
+        self.discovery.paths()
     }
 
     /// Makes a file part of the workspace. Files that others refer to are read without this.

@@ -46,7 +46,7 @@ impl Session {
         }
         self.publisher.start_over(&self.documents);
         self.loaded = Some(wanted);
-        let next = if self.workspace.file_count() < MANY_FILES { Reach::Whole } else { Reach::OpenManifests };
+        let next = if self.workspace.paths().len() < MANY_FILES { Reach::Whole } else { Reach::OpenManifests };
         self.loading = Some(Loading { next, started, _progress });
     }
 
@@ -66,7 +66,8 @@ impl Session {
         self.load_time = loading.started.elapsed().ok();
         if let Some((roots, _)) = self.loaded.as_ref().filter(|_| !self.abilities.watches_files) {
             let roots = disk::with_crd_paths(roots, &self.options);
-            self.poller = Some(Poller::start(roots, loading.started, self.jobs.clone()));
+            let listed = self.workspace.paths().cloned().collect();
+            self.poller = Some(Poller::start(roots, loading.started, listed, self.jobs.clone()));
         }
     }
 

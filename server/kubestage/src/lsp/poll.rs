@@ -1,6 +1,7 @@
 //! Notices changes on disk for a client that does not report them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -21,15 +22,23 @@ pub struct Poller(mpsc::Sender<()>);
 type Stamps = FxHashMap<PathBuf, (SystemTime, u64)>;
 
 impl Poller {
-    /// `loaded_at` is a time before the workspace was read.
-    pub fn start(roots: Vec<Root>, loaded_at: SystemTime, jobs: mpsc::Sender<Option<Job>>) -> Poller {
+    /// `loaded_at` is a time before the workspace was read, and `listed` are its files.
+    pub fn start(
+        roots: Vec<Root>,
+        loaded_at: SystemTime,
+        listed: Vec<Arc<Path>>,
+        jobs: mpsc::Sender<Option<Job>>,
+    ) -> Poller {
         let (sender, nudges) = mpsc::channel();
         std::thread::spawn(move || {
             let mut known: Option<Stamps> = None;
             loop {
                 let started = Instant::now();
                 let stamps: Stamps = roots.iter().flat_map(disk::stamps).collect();
-                let changed = differences(known.as_ref(), &stamps, loaded_at - CLOCK_SLACK);
+                let changed = match &known {
+                    Some(old) => differences(old, &stamps),
+                    None => changed_while_loading(&listed, &stamps, loaded_at),
+                };
                 known = Some(stamps);
                 if !changed.is_empty() {
                     let _ = jobs.send(Some(Box::new(|session| session.refresh_paths(changed))));
@@ -50,12 +59,35 @@ impl Poller {
     }
 }
 
-fn differences(old: Option<&Stamps>, new: &Stamps, loaded_at: SystemTime) -> Vec<PathBuf> {
-    let differs = |path, stamp: &(SystemTime, u64)| match old {
-        Some(old) => old.get(path) != Some(stamp),
-        // Loading again would find the same file just as new.
-        None => stamp.0 >= loaded_at && !disk::decides_what_is_loaded(path),
+fn differences(old: &Stamps, new: &Stamps) -> Vec<PathBuf> {
+    let changed = new.iter().filter(|(path, stamp)| old.get(*path) != Some(stamp)).map(|(path, _)| path);
+    changed.chain(old.keys().filter(|path| !new.contains_key(*path))).cloned().collect()
+}
+
+fn changed_while_loading(listed: &[Arc<Path>], stamps: &Stamps, loaded_at: SystemTime) -> Vec<PathBuf> {
+    let is_new = |path: &Path, written: SystemTime| match disk::decides_what_is_loaded(path) {
+        // It has the workspace loaded again, which must not find it just as new.
+        true => (loaded_at..SystemTime::now()).contains(&written),
+        false => written >= loaded_at - CLOCK_SLACK,
     };
-    let changed = new.iter().filter(|(path, stamp)| differs(*path, stamp)).map(|(path, _)| path);
-    changed.chain(old.into_iter().flat_map(Stamps::keys).filter(|path| !new.contains_key(*path))).cloned().collect()
+    let changed = stamps.iter().filter(|(path, (written, _))| is_new(path, *written)).map(|(path, _)| path.clone());
+    changed.chain(listed.iter().filter(|path| !stamps.contains_key(&***path)).map(|path| path.to_path_buf())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_look_finds_what_was_deleted_or_set_while_loading() {
+        let (minute, now) = (Duration::from_secs(60), SystemTime::now());
+        let files =
+            [("/old.yaml", now - minute * 2), ("/kubestage.toml", now - minute / 2), ("/.gitignore", now + minute)];
+        let stamps = Stamps::from_iter(files.map(|(path, written)| (path.into(), (written, 1))));
+        let listed = ["/old.yaml", "/gone.yaml"].map(|it| Path::new(it).into());
+        assert_eq!(
+            changed_while_loading(&listed, &stamps, now - minute),
+            ["/kubestage.toml", "/gone.yaml"].map(Path::new)
+        );
+    }
 }
