@@ -81,15 +81,23 @@ fn a_value_that_evaluation_loses_is_masked_in_a_diff() {
         )
     };
     for fixture in [
-        format!("{bakery}//- /kustomization.yaml\nsecretGenerator:\n- name: a\n  literals:\n  - pin=HUSH\nresources: [crd.yaml, b.yaml]\n")
-            .replace("all.yaml", "crd.yaml").replace("---\n", "//- /b.yaml\n"),
-        format!("{bakery}//- /a.sh\nkubectl create secret generic a --from-literal=pin=HUSH\nkubectl apply -f all.yaml\n"),
+        format!(
+            "//- /crd.yaml\n{CRD}//- /b.yaml\n{OVEN}//- /kustomization.yaml\n\
+             secretGenerator:\n- name: a\n  literals:\n  - pin=HUSH\nresources: [crd.yaml, b.yaml]\n"
+        ),
+        format!(
+            "{bakery}//- /a.sh\nkubectl create secret generic a --from-literal=pin=HUSH\n\
+             kubectl apply -f all.yaml\n"
+        ),
         format!("{bakery}//- /a.sh\ndocker login --password=HUSH\nkubectl apply -f all.yaml\n"),
         chart("data:\n  a: {{ .Values.pin | b64enc }}\n  b: {{ printf \"x%s\" .Values.db.pin | b64enc }}"),
         split("{ a = \"HUSH\" }\n}"),
         split("{\n    a = \"x${local.a}\"\n  }\n}\nlocals {\n  a = \"HUSH\"\n}"),
         split("{ a = var.a }\n}\nvariable \"a\" {\n  default = \"HUSH\"\n}\n//- /terraform.tfvars\na = \"HUSH\""),
-        format!("//- /a.yaml\n{secret}  annotations:\n    kubectl.kubernetes.io/last-applied-configuration: |\n      HUSH\ntyp: Opaque\n"),
+        format!(
+            "//- /a.yaml\n{secret}  annotations:\n    \
+             kubectl.kubernetes.io/last-applied-configuration: |\n      HUSH\ntyp: Opaque\n"
+        ),
         format!("//- /a.yaml\n{secret}stringData:\n  a: b\n  # a: HUSH\ntyp: Opaque\n"),
         format!(
             "//- /kustomization.yaml\nresources: [a.yaml]\npatches: [{{path: b.yaml}}]\n\

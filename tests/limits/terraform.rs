@@ -67,7 +67,8 @@ fn a_split_has_at_most_32_stages() {
     // Each object needs the CRD before it, and the next CRD waits for the object.
     let link = r#"resource "kubectl_manifest" "c§" {
   yaml_body = yamlencode({ apiVersion = "apiextensions.k8s.io/v1", kind = "CustomResourceDefinition",
-    metadata = { name = "as.g§.test" }, spec = { group = "g§.test", scope = "Cluster", names = { kind = "A", plural = "as" },
+    metadata = { name = "as.g§.test" },
+    spec = { group = "g§.test", scope = "Cluster", names = { kind = "A", plural = "as" },
     versions = [{ name = "v1", served = true, storage = true, schema = { openAPIV3Schema = { type = "object" } } }] } })
   depends_on = [kubernetes_manifest.o§]
 }

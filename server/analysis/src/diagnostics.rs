@@ -47,7 +47,7 @@ impl Workspace {
         self.diagnostics_among(usize::MAX, selected)
     }
 
-    /// The part of all diagnostics that lies in the `selected` files, so a cause is shown at its first place or not at all.
+    /// The part of all diagnostics that lies in the `selected` files, so a cause is shown only at its first place.
     pub fn share_of_diagnostics(&self, selected: impl Fn(FileId) -> bool) -> Vec<Diagnostic<'_>> {
         self.diagnostics_among(1, selected)
     }

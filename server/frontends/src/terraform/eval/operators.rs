@@ -72,7 +72,7 @@ impl Evaluator<'_> {
         value.delayed(condition.late)
     }
 
-    /// Both branches of a condition have one type. That of the `other` counts only where it is seen without reading files.
+    /// Both branches of a condition have one type. That of the `other` counts only where no file has to be read.
     fn converted_to_fit(&mut self, value: Value, other: &Expr) -> Value {
         let is_convertible = matches!(value.data, Data::Bool(_) | Data::Int(_) | Data::Float(_));
         let wants_string = match &other.kind {
