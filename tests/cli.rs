@@ -253,6 +253,36 @@ resource "kubernetes_manifest" "d" {{
 }
 
 #[test]
+fn a_split_keeps_the_files_that_a_loop_or_a_pattern_reads() {
+    let collections = [
+        r#"["web/a.yaml"]"#,
+        r#"["${path.module}/web/a.yaml"]"#,
+        r#"fileset(".", "web/*.yaml")"#,
+        r#"fileset(".", "${path.module}/web/*.yaml")"#,
+        r#"fileset(path.module, "web/*.yaml")"#,
+    ];
+    for collection in collections {
+        let project = Project::new(&format!(
+            r#"//- /crd.yaml
+{CRD}//- /web/a.yaml
+{OVEN}//- /main.tf
+resource "kubectl_manifest" "crd" {{
+  yaml_body = file("crd.yaml")
+}}
+resource "kubernetes_manifest" "a" {{
+  manifest = [for name in {collection} : yamldecode(file(name))][0]
+}}
+"#
+        ));
+        assert!(printed(&project, &["fix", "--unsafe"]).1.contains("Split into 2 stages"), "{collection}");
+        // A fault in the file shows that the second stage still reads it.
+        project.write("web/a.yaml", OVEN.replace("/v1", "/v9"));
+        let found = project.report()["diagnostics"].to_string();
+        assert!(found.contains("`terraform plan` fails") && found.contains("/v9"), "{collection}: {found}");
+    }
+}
+
+#[test]
 fn a_map_of_any_type_gives_strings_beside_a_string() {
     let faults = |path: &str| {
         let variable = format!("variable \"a\" {{\n  type = map(any)\n  default = {{ port = 80, path = {path} }}\n}}");

@@ -1,6 +1,6 @@
 //! Keeps the paths in a declaration pointing at the same files from its new folder.
 
-use kubestage_syntax::hcl::{Attribute, Body, Expr, ExprKind, Part, edit};
+use kubestage_syntax::hcl::{Attribute, Body, Expr, ExprKind, For, Part, edit};
 use kubestage_syntax::{SourceFile, Span};
 
 use super::{Refusal, Split};
@@ -56,7 +56,7 @@ impl Split<'_> {
             Some(local) => arguments.push(local),
             None => collect_arguments(&declaration.block.body, is_chosen, &mut arguments),
         }
-        let (mut anchors, mut paths) = (Vec::new(), Vec::new());
+        let (mut anchors, mut paths, mut patterns, mut loops) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for argument in arguments {
             let (name, value) = (argument.name.as_str(), &argument.value);
             if !matches!(declaration.kind, Kind::Local | Kind::Module) {
@@ -78,12 +78,20 @@ impl Split<'_> {
                 ExprKind::Call { name, arguments, .. }
                     if name.starts_with("file") || name == "templatefile" || name == "abspath" =>
                 {
-                    paths.extend(arguments.first().map(|it| (it, IsPath::Surely)))
+                    paths.extend(arguments.first().map(|it| (it, IsPath::Surely)));
+                    patterns.extend(arguments.get(1).filter(|_| name == "fileset").map(|it| it.span));
                 }
+                ExprKind::For { over, .. } => loops.push((expr.span, &**over)),
                 _ => {}
             });
         }
         for (span, anchor) in anchors {
+            // A pattern starts from the folder before it, which is rebased, so the pattern has to keep its value.
+            if anchor != "cwd" && patterns.iter().any(|pattern| pattern.contains(span)) && !is_json(&file) {
+                let value = if anchor == "module" { &tree.nodes[place.node].written_path } else { "." };
+                self.stages[stage].draft.replace(span, edit::quote(value));
+                continue;
+            }
             let way = if anchor == "module" { to_module.as_str() } else { ".." };
             let way = edit::quote(way).trim_matches('"').to_owned();
             if file.text[..span.start as usize].ends_with("${") && file.text[span.end as usize..].starts_with('}') {
@@ -92,15 +100,20 @@ impl Split<'_> {
                 self.stages[stage].draft.replace(span, format!("\"${{path.{anchor}}}/{way}\""));
             }
         }
-        paths.into_iter().for_each(|(path, is_path)| self.rebase_relative(stage, place, &file, path, is_path));
+        for (path, is_path) in paths {
+            let is_relative = match collection_behind(path, &loops) {
+                Some(collection) => self.are_relative(place, collection, 0),
+                None => self.is_relative(place, path, is_path, 0),
+            };
+            if is_relative {
+                self.rebase_relative(stage, &file, path);
+            }
+        }
         Ok(())
     }
 
     /// Puts `../` before a path that starts from the working folder. A local in it stays, since it may be a name too.
-    fn rebase_relative(&mut self, stage: usize, place: Place, file: &SourceFile, path: &Expr, is_path: IsPath) {
-        if !self.is_relative(place, path, is_path, 0) {
-            return;
-        }
+    fn rebase_relative(&mut self, stage: usize, file: &SourceFile, path: &Expr) {
         let (written, draft) = (&file.text[path.span.range()], &mut self.stages[stage].draft);
         if matches!(path.kind, ExprKind::Variable(..)) {
             let quote = if is_json(file) { "\\\"" } else { "\"" };
@@ -109,6 +122,26 @@ impl Split<'_> {
             let start = path.span.end as usize - content.len();
             draft.replace(Span::new(file.id, start..start + if content.starts_with("./") { 2 } else { 0 }), "../");
         }
+    }
+
+    fn are_relative(&self, place: Place, paths: &Expr, depth: usize) -> bool {
+        match &paths.kind {
+            ExprKind::Tuple(items) => items.iter().all(|it| self.is_relative(place, it, IsPath::Surely, depth)),
+            ExprKind::Call { name, arguments, .. } => match (name.as_str(), &arguments[..]) {
+                ("fileset", _) => true,
+                ("toset" | "tolist" | "sort", [list]) => self.are_relative(place, list, depth),
+                _ => false,
+            },
+            _ => self.local_behind(place, paths, depth).is_some_and(|it| self.are_relative(place, it, depth + 1)),
+        }
+    }
+
+    fn local_behind(&self, place: Place, expr: &Expr, depth: usize) -> Option<&Expr> {
+        let ExprKind::Variable(root, steps) = &expr.kind else { return None };
+        let [step] = &steps[..] else { return None };
+        let name = step.attribute().filter(|_| root == "local" && depth < DEEPEST_LOCAL)?;
+        let tree = self.editor.tree;
+        Some(&tree.declaration(tree.find(place.node, &format!("local.{name}"))?).local.as_ref()?.value)
     }
 
     fn is_relative(&self, place: Place, path: &Expr, is_path: IsPath, depth: usize) -> bool {
@@ -127,10 +160,8 @@ impl Split<'_> {
                 Some(Part::Interpolation(start)) => self.is_relative(place, start, is_path, depth),
                 _ => false,
             },
-            ExprKind::Variable(name, steps) if name == "local" && steps.len() == 1 && depth < DEEPEST_LOCAL => {
-                let local = steps[0].attribute().and_then(|name| tree.find(place.node, &format!("local.{name}")));
-                let local = local.and_then(|it| tree.declaration(it).local.as_ref());
-                local.is_some_and(|local| self.is_relative(place, &local.value, is_path, depth + 1))
+            _ if let Some(local) = self.local_behind(place, path, depth) => {
+                self.is_relative(place, local, is_path, depth + 1)
             }
             ExprKind::Variable(name, _) if place.node == 0 && (name == "var" || name == "each") => {
                 // A data source lists its matches with the folders of its pattern, which is rebased already.
@@ -163,6 +194,13 @@ impl Split<'_> {
         declaration.repetition().is_some_and(has_anchor)
             || tree.search(inputs, |it| local(it).is_some(), |it| local(it).is_some_and(|it| has_anchor(it))).is_some()
     }
+}
+
+/// What the innermost loop goes through, if `path` is that loop's item. `loops` has each one after those around it.
+fn collection_behind<'a>(path: &Expr, loops: &[(Span, &'a For)]) -> Option<&'a Expr> {
+    let ExprKind::Variable(name, steps) = &path.kind else { return None };
+    let binds = |(span, over): &&(Span, &For)| span.contains(path.span) && over.value == *name && steps.is_empty();
+    loops.iter().rfind(binds).map(|(_, over)| &over.collection)
 }
 
 fn is_anchor(expr: &Expr) -> bool {
