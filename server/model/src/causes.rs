@@ -22,7 +22,7 @@ pub struct Cause {
 }
 
 /// One edge mends a unit and all that wait for it, so those get its cause, and a place after it among the findings.
-pub(crate) fn merge(_: &Run, order: &Order, findings: &mut Vec<Finding>) {
+pub(crate) fn pass_on(order: &Order, findings: &mut Vec<Finding>) {
     let of_provider =
         groups_by(0..findings.len(), |at| Some((sort_of(&findings[*at]), missing_edge(&findings[*at])?.provider)));
     let mut followers = FxHashSet::default();
@@ -61,7 +61,7 @@ impl Finding {
             1 => format!("{} One more place has the same cause.", self.message),
             count => format!("{} {count} more places have the same cause.", self.message),
         };
-        let related = |span| Related { span, message: "this has the same cause".into(), shares_fault: true };
+        let related = |span| Related { span, message: "this has the same cause".into() };
         let related = self.related.iter().cloned().chain(others.into_iter().map(related)).collect();
         Some(Finding { message, related, ..self.clone() })
     }

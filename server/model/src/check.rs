@@ -99,7 +99,7 @@ pub fn check(run: &Run, index: &Index, environment: &Environment) -> Report {
         report.findings.retain(|finding| is_latent(finding) && finding.code != Code::CrdNotInstalled);
     }
     crate::stages::plan_splits(run, &mut report.findings);
-    crate::causes::merge(run, &cx.engine.order, &mut report.findings);
+    crate::causes::pass_on(&cx.engine.order, &mut report.findings);
     run.lower_unlikely(&mut report.findings);
     report.consulted = cx.resolver.consulted.into_inner().into_iter().collect();
     report

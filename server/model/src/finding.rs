@@ -22,8 +22,6 @@ pub struct Finding {
 pub struct Related {
     pub span: Span,
     pub message: String,
-    /// It has the same fault, and no finding of its own.
-    pub shares_fault: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -60,11 +58,6 @@ impl Finding {
         }
     }
 
-    /// Its own place, and the others that it stands for.
-    pub fn places(&self) -> impl Iterator<Item = Span> {
-        [self.span].into_iter().chain(self.related.iter().filter(|it| it.shares_fault).map(|it| it.span))
-    }
-
     /// What tells it from another finding of its code at its place, whichever tools meet the two.
     pub fn fault(&self) -> &str {
         match self.message.split_once(": ") {
@@ -88,7 +81,7 @@ impl Finding {
     /// Points at another place too, unless the finding already does.
     pub fn with_related(mut self, span: Span, message: impl Into<String>) -> Finding {
         if span != self.span && self.related.iter().all(|related| related.span != span) {
-            self.related.push(Related { span, message: message.into(), shares_fault: false });
+            self.related.push(Related { span, message: message.into() });
         }
         self
     }

@@ -22,7 +22,7 @@ It is a warning where the tool keeps retrying. It is information where only the 
 that it installs the CRD, and where the object waits for an unknown chart whose name has nothing to do with its kind.
 
 The objects that one dependency would mend share one finding, which lists the others. So do more than three places that
-only retry for the same installer. An ignore comment at that finding silences them all."#;
+only retry for the same installer."#;
 
 pub fn check(subject: &Subject) -> Option<Finding> {
     if subject.verdict.blamed().is_none() {
