@@ -4,8 +4,12 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { createOnigScanner, createOnigString, loadWASM } from "vscode-oniguruma";
-import { INITIAL, parseRawGrammar, Registry } from "vscode-textmate";
+import oniguruma from "vscode-oniguruma";
+import textmate from "vscode-textmate";
+
+// Node cannot see the names that these two bundles export.
+const { createOnigScanner, createOnigString, loadWASM } = oniguruma;
+const { INITIAL, parseRawGrammar, Registry } = textmate;
 
 interface Contribution {
   scopeName: string;
