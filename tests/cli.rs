@@ -216,36 +216,36 @@ fn a_path_gets_its_share_of_a_finding_and_of_the_repair() {
     assert_eq!(project.faults(), ["a", "b", "c"].map(|it| format!("{it}/a.yaml:2 warning missing-dependency")));
 }
 
+/// A root that installs the CRD of the object in `web/a.yaml`, and has these blocks too.
+fn root_with_crd(blocks: &str) -> Project {
+    let installer = "resource \"kubectl_manifest\" \"crd\" {\n  yaml_body = file(\"crd.yaml\")\n}\n";
+    Project::new(&format!("//- /crd.yaml\n{CRD}//- /web/a.yaml\n{OVEN}//- /main.tf\n{installer}{blocks}"))
+}
+
 #[test]
 fn a_split_rebases_each_path_once_and_no_name_with_it() {
-    let project = Project::new(&format!(
-        r#"//- /crd.yaml
-{CRD}//- /web/a.yaml
-{OVEN}//- /main.tf
-resource "kubectl_manifest" "crd" {{
-  yaml_body = file("crd.yaml")
-}}
-locals {{
+    let project = root_with_crd(
+        r#"locals {
   app   = "web"
   file  = "./web/a.yaml"
-  files = ["${{path.module}}/web/a.yaml"]
-}}
-resource "kubernetes_manifest" "a" {{
-  manifest = merge(yamldecode(file("${{local.app}}/a.yaml")), {{ metadata = {{ name = local.app }} }})
-}}
-resource "kubernetes_manifest" "b" {{
-  for_each = {{ a = "${{path.module}}/web/a.yaml" }}
+  files = ["${path.module}/web/a.yaml"]
+}
+resource "kubernetes_manifest" "a" {
+  manifest = merge(yamldecode(file("${local.app}/a.yaml")), { metadata = { name = local.app } })
+}
+resource "kubernetes_manifest" "b" {
+  for_each = { a = "${path.module}/web/a.yaml" }
   manifest = yamldecode(file(each.value))
-}}
-resource "kubernetes_manifest" "c" {{
+}
+resource "kubernetes_manifest" "c" {
   for_each = toset(local.files)
   manifest = yamldecode(file(each.value))
-}}
-resource "kubernetes_manifest" "d" {{
+}
+resource "kubernetes_manifest" "d" {
   manifest = yamldecode(file(local.file))
-}}
-"#
-    ));
+}
+"#,
+    );
     assert!(printed(&project, &["fix", "--unsafe"]).1.contains("move 4 blocks"));
     assert!(project.read("stage-2/main.tf").contains("= \"web\"\n"));
     assert_eq!(project.report()["summary"]["unevaluated"], 0);
@@ -262,14 +262,8 @@ fn a_split_keeps_the_files_that_a_loop_or_a_pattern_reads() {
         r#"fileset(path.module, "web/*.yaml")"#,
     ];
     for collection in collections {
-        let project = Project::new(&format!(
-            r#"//- /crd.yaml
-{CRD}//- /web/a.yaml
-{OVEN}//- /main.tf
-resource "kubectl_manifest" "crd" {{
-  yaml_body = file("crd.yaml")
-}}
-resource "kubernetes_manifest" "a" {{
+        let project = root_with_crd(&format!(
+            r#"resource "kubernetes_manifest" "a" {{
   manifest = [for name in {collection} : yamldecode(file(name))][0]
 }}
 "#

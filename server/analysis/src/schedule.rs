@@ -17,7 +17,7 @@ impl Workspace {
         };
         Schedule::new(self.runs().map(|checked| Candidate {
             run: &checked.run,
-            findings: checked.report.as_ref().map_or(&[], |report| &report.findings),
+            findings: checked.findings(),
             is_selected: paths.iter().any(|path| selects(path, &checked.run.anchor)),
         }))
     }

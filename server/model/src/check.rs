@@ -171,11 +171,10 @@ impl<'s, 'a> Subject<'s, 'a> {
         finding.at_most(Severity::Warning)
     }
 
-    fn hedged(&self, mut finding: Finding) -> Finding {
+    fn hedged(&self, finding: Finding) -> Finding {
         if self.object.is_certain || finding.severity == Severity::Information {
             return finding;
         }
-        finding.message += " A condition that could not be worked out may leave the object out.";
-        finding.at_most(Severity::Information)
+        finding.doubted("A condition that could not be worked out may leave the object out.")
     }
 }

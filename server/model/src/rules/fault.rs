@@ -28,8 +28,7 @@ pub(super) fn blaming(subject: &Subject, code: Code, provider: Source, deed: &st
         finding = finding.at_most(Severity::Warning);
     }
     if !provider.provision.is_certain {
-        finding.message += &format!(" Whether `{}` {deed} could not be worked out.", provider.unit.name);
-        finding = finding.at_most(Severity::Information);
+        finding = finding.doubted(&format!("Whether `{}` {deed} could not be worked out.", provider.unit.name));
     }
     if is_internal { finding } else { hedged_by_presence(finding, provider.unit) }
 }

@@ -59,9 +59,9 @@ pub fn check_strangers(subject: &Subject) -> Option<Finding> {
     let awaited: Vec<Source> = cx.resolver.sources(&Topic::AnyGroup, unit).filter(is_awaited).collect();
     let stranger = awaited.first().filter(|_| awaited.iter().all(is_stranger))?.unit;
     let fault = format!("{} may fail on a new cluster with no match for {}", unit.tool.apply, kind.kind);
-    let mut finding = unordered(subject, Code::MissingDependency, subject.verdict, "installs that CRD", &fault)?;
-    finding.message += &format!(" It waits for `{}`, whose contents are not known.", stranger.name);
-    Some(finding.at_most(Severity::Information).with_related(stranger.span, "this may install anything"))
+    let finding = unordered(subject, Code::MissingDependency, subject.verdict, "installs that CRD", &fault)?;
+    let reason = format!("It waits for `{}`, whose contents are not known.", stranger.name);
+    Some(finding.doubted(&reason).with_related(stranger.span, "this may install anything"))
 }
 
 /// Nothing is known to install the kind, but some charts or URLs recall it, and the object waits for none of them.
